@@ -1,0 +1,7 @@
+#include "arrays.hpp"
+
+namespace hepboost::bindings {
+
+void bind_training(nb::module_&) {}
+
+} // namespace hepboost::bindings

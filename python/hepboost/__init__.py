@@ -1,0 +1,1 @@
+"""Boosted decision trees for particle physics."""
