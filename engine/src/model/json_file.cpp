@@ -1,0 +1,200 @@
+// The model file, as docs/model-format.md describes it.
+#include "model/json_fields.hpp"
+
+#include <fstream>
+
+namespace hepboost {
+namespace {
+
+using namespace fields;
+
+constexpr std::array kind_names{"tree_sum", "committee", "grid", "folds"}; // In the order of Model::Kind.
+constexpr std::array link_names{"identity", "logistic", "exponential"};
+constexpr std::array votes_names{"none", "yes_no", "purity"};
+
+/// A node's one number is its threshold or, in a leaf, its value.
+Json write_tree(const Tree& tree) {
+    Json features = Json::array(), lefts = Json::array(), numbers = Json::array();
+    for (const Node& node : tree.nodes) {
+        features.push_back(node.is_leaf() ? -1 : node.feature);
+        lefts.push_back(node.is_leaf() ? 0 : node.left);
+        numbers.push_back(write(node.is_leaf() ? node.value : node.threshold));
+    }
+    return {{"feature", std::move(features)}, {"left", std::move(lefts)}, {"value", std::move(numbers)}};
+}
+
+Tree read_tree(const Json& object) {
+    const auto features = read<std::vector<std::int32_t>>(object, "feature");
+    const auto lefts = read<std::vector<std::int32_t>>(object, "left");
+    const auto numbers = read<std::vector<float>>(object, "value");
+    require(lefts.size() == features.size() && numbers.size() == features.size(), "a tree's lists differ in length");
+    Tree tree;
+    tree.nodes.reserve(features.size());
+    for (std::size_t index = 0; index < features.size(); ++index)
+        tree.nodes.push_back(features[index] < 0 ? Node{.value = numbers[index]}
+                                                 : Node{features[index], numbers[index], lefts[index]});
+    return tree;
+}
+
+Json write_forest(const Forest& forest) {
+    Json trees = Json::array();
+    for (const Tree& tree : forest.trees)
+        trees.push_back(write_tree(tree));
+    return {{"bias", forest.bias}, {"trees", std::move(trees)}};
+}
+
+Forest read_forest(const Json& object) {
+    Forest forest{{}, read<double>(object, "bias")};
+    for (const Json& tree : list_at(object, "trees"))
+        forest.trees.push_back(read_tree(tree));
+    return forest;
+}
+
+Json write_forests(const std::vector<Forest>& forests) {
+    Json list = Json::array();
+    for (const Forest& forest : forests)
+        list.push_back(write_forest(forest));
+    return list;
+}
+
+std::vector<Forest> read_forests(const Json& object) {
+    std::vector<Forest> forests;
+    for (const Json& forest : list_at(object, "forests"))
+        forests.push_back(read_forest(forest));
+    return forests;
+}
+
+Json write_kind(const TreeSum& sum) {
+    Json object{{"forest", write_forest(sum.forest)}, {"link", link_names[static_cast<int>(sum.link)]}};
+    if (sum.votes != Votes::none) {
+        object["votes"] = votes_names[static_cast<int>(sum.votes)];
+        object["tree_weights"] = sum.tree_weights;
+    }
+    if (std::isfinite(sum.lowest)) object["lowest"] = sum.lowest;
+    if (std::isfinite(sum.highest)) object["highest"] = sum.highest;
+    return object;
+}
+
+TreeSum read_tree_sum(const Json& object) {
+    TreeSum sum{read_forest(at(object, "forest")), static_cast<Link>(read_choice(object, "link", link_names))};
+    if (object.contains("votes")) sum.votes = static_cast<Votes>(read_choice(object, "votes", votes_names));
+    read_optional(object, "tree_weights", sum.tree_weights);
+    read_optional(object, "lowest", sum.lowest);
+    read_optional(object, "highest", sum.highest);
+    return sum;
+}
+
+Json write_kind(const Committee& committee) {
+    return {{"forests", write_forests(committee.forests)}, {"cuts", committee.cuts}, {"widths", committee.widths}};
+}
+
+Json write_kind(const Grid& grid) { return {{"edges", write(grid.edges)}, {"values", grid.values}}; }
+
+Json write_model(const Model& model);
+
+Json write_kind(const Folds& folds) {
+    Json members = Json::array();
+    for (const Model& member : folds.members)
+        members.push_back(write_model(member));
+    return {{"members", std::move(members)}, {"seed", folds.seed}};
+}
+
+Json write_model(const Model& model) {
+    const Model::Definition& definition = model.definition();
+    Json object = std::visit([](const auto& kind) { return write_kind(kind); }, definition.kind);
+    object["kind"] = kind_names[definition.kind.index()];
+    object["features"] = definition.features;
+    return object;
+}
+
+Model::Definition read_model(const Json& object);
+
+Model::Kind read_kind(const Json& object) {
+    using Doubles = std::vector<double>;
+    const std::string_view name = kind_names[read_choice(object, "kind", kind_names)];
+    if (name == "tree_sum") return read_tree_sum(object);
+    if (name == "committee")
+        return Committee{read_forests(object), read<Doubles>(object, "cuts"), read<Doubles>(object, "widths")};
+    if (name == "grid")
+        return Grid{read<std::vector<std::vector<float>>>(object, "edges"), read<Doubles>(object, "values")};
+    Folds folds{{}, read<std::uint64_t>(object, "seed")};
+    for (const Json& member : list_at(object, "members"))
+        folds.members.emplace_back(read_model(member));
+    return folds;
+}
+
+Model::Definition read_model(const Json& object) {
+    return {read<std::vector<std::string>>(object, "features"), read_kind(object)};
+}
+
+/// Refuses text that would exhaust the stack or the memory, before any of it is parsed.
+void check_nesting(std::string_view text) {
+    std::ptrdiff_t depth = 0, containers = 0;
+    bool in_string = false;
+    for (std::size_t position = 0; position < text.size(); ++position) {
+        const char character = text[position];
+        if (character == '"') {
+            in_string = !in_string;
+        } else if (in_string) {
+            position += character == '\\';
+        } else if (character == '[' || character == '{') {
+            require(++depth <= 64, "the model file is nested deeper than the limit of 64 levels");
+            require(++containers <= 4'000'000, "the model file has more than the limit of 4 million lists and objects");
+        } else if (character == ']' || character == '}') {
+            --depth;
+        }
+    }
+}
+
+Json parse(std::string_view text) {
+    check_nesting(text);
+    try {
+        return Json::parse(text);
+    } catch (const Json::parse_error& error) {
+        throw std::invalid_argument("the model file is damaged or cut short: it is not valid JSON at byte " +
+                                    std::to_string(error.byte));
+    } catch (const Json::out_of_range&) {
+        throw std::invalid_argument("the model file is damaged: a number is too large");
+    }
+}
+
+} // namespace
+
+Model Model::from_json(std::string_view text) {
+    const Json file = parse(text);
+    require(file.contains("format") && file["format"] == "hepboost",
+            "this is not a hepboost model file: it lacks \"format\": \"hepboost\"");
+    const int version = read<int>(file, "version");
+    if (version > format_version)
+        throw std::invalid_argument("the model file has format version " + std::to_string(version) +
+                                    ", and this hepboost reads up to version " + std::to_string(format_version) +
+                                    "; upgrade hepboost");
+    try {
+        require(version > 0, "its version is not positive");
+        Definition definition = read_model(at(file, "model"));
+        if (file.contains("estimator")) definition.estimator = file["estimator"].dump();
+        return Model(std::move(definition));
+    } catch (const std::invalid_argument& error) {
+        throw std::invalid_argument(std::string("the model file is damaged: ") + error.what());
+    }
+}
+
+Model Model::load(const std::filesystem::path& path) {
+    const std::size_t bytes = std::filesystem::file_size(path);
+    check_file_size(bytes);
+    std::string text(bytes, '\0');
+    if (!std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text)))
+        throw std::invalid_argument("cannot read " + path.string());
+    return from_json(text);
+}
+
+std::string Model::to_json(std::string_view estimator) const {
+    if (estimator.empty()) estimator = definition().estimator;
+    // Put together by hand so that the short parts come first, each on its own line.
+    std::string text = R"({"format":"hepboost","version":)" + std::to_string(format_version) +
+                       R"(,"written_by":"hepboost )" HEPBOOST_VERSION "\",\n";
+    if (!estimator.empty()) text += "\"estimator\":" + parse(estimator).dump() + ",\n";
+    return text + "\"model\":" + write_model(*this).dump() + "}\n";
+}
+
+} // namespace hepboost
