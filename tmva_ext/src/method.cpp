@@ -1,0 +1,1 @@
+#include "hepboost/tmva.hpp"
