@@ -2,5 +2,6 @@
 
 from hepboost.datasets._events import Events
 from hepboost.datasets._generator import make_events
+from hepboost.datasets._higgsml import read_higgsml
 
-__all__ = ["Events", "make_events"]
+__all__ = ["Events", "make_events", "read_higgsml"]

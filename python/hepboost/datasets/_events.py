@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from hepboost._validation import check_choice, check_number
+from hepboost.variation import Variation
+
 type Shift = Callable[[Events, float], Events]
 
 
@@ -26,11 +29,17 @@ class Events:
 
     def shifted(self, source: str, size: float) -> Events:
         """The same events, row for row, with one source moved by a relative `size`: -0.1 is 10% down."""
-        if source not in self.sources:
-            raise ValueError(f"Unknown source {source!r}. These events have {', '.join(self.sources)}")
+        check_choice("source", source, self.sources)
         if not -1 < size < 1:
-            raise ValueError(f"The size of {source} is relative, as in 0.2 for 20%, and must be below 1; got {size}")
+            raise ValueError(f"the size of {source} is relative, as in 0.2 for 20%, and must be below 1; got {size}")
         return self.sources[source](self, size)
+
+    def variation(self, source: str, size: float) -> Variation:
+        """One source moved up and down by a relative `size`, for training on these events or evaluating them."""
+        up, down = self.shifted(source, size), self.shifted(source, -size)
+        if up.X is self.X:
+            return Variation(source, up_weight=up.w, down_weight=down.w)
+        return Variation(source, up.X, down.X)
 
     def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> Self:
         """Some of the events, with each class scaled up to its expected yield in the whole sample."""
@@ -41,7 +50,6 @@ class Events:
 
     def split(self, test_fraction: float = 0.5, seed: int = 0) -> tuple[Self, Self]:
         """Random training and test samples, each scaled up to the expected yields."""
-        if not 0 < test_fraction < 1:
-            raise ValueError(f"test_fraction must be between 0 and 1; got {test_fraction}")
+        check_number("test_fraction", test_fraction, 0, 1, above=True)
         in_test = np.random.default_rng(seed).permutation(len(self)) < test_fraction * len(self)
         return self.take(~in_test), self.take(in_test)

@@ -7,13 +7,13 @@ import pandas as pd
 
 from hepboost.datasets._events import Events
 
-_BACKGROUND_YIELD, _SIGNAL_YIELD = 10_000.0, 200.0
+_BACKGROUND_YIELD, _SIGNAL_YIELD = 4_000.0, 100.0
 _MEAN_VERTICES = 30
 _FIRST_EVENT_ID = 10**10  # Past 32 bits, as in real data.
 
 
 def make_events(n_events: int = 20_000, *, seed: int = 0) -> Events:
-    """Generate signal and background in equal numbers and random order, weighted to 200 and 10,000 events.
+    """Generate signal and background in equal numbers and random order, weighted to 100 and 4,000 events.
 
     The signal peaks at 125 GeV in `mass`, over a falling background, and the leptons' momenta follow that mass.
     The sources for `Events.shifted` and `Events.variation` are:
@@ -37,7 +37,7 @@ def make_events(n_events: int = 20_000, *, seed: int = 0) -> Events:
 
 def _leptons(rng: np.random.Generator, signal: np.ndarray, n_vertices: np.ndarray) -> dict[str, np.ndarray]:
     n = len(signal)
-    mass = np.where(signal, 125 * rng.lognormal(0, 0.14, n), 60 + rng.gamma(1.5, 45, n))
+    mass = np.where(signal, 125 * rng.lognormal(0, 0.1, n), 60 + rng.gamma(1.5, 45, n))
     delta_eta = np.abs(rng.normal(0, np.where(signal, 0.9, 1.2)))
     delta_phi = np.pi * rng.beta(3, np.where(signal, 1.9, 1.5))
     # For massless leptons, mass² = 2 pt1 pt2 (cosh Δη − cos Δφ).
@@ -49,7 +49,7 @@ def _leptons(rng: np.random.Generator, signal: np.ndarray, n_vertices: np.ndarra
         "lep2_pt": mean_pt / imbalance,
         "lep_deta": delta_eta,
         "lep_dphi": delta_phi,
-        "lep_isolation": rng.exponential(np.where(signal, 0.04, 0.055)) * n_vertices / _MEAN_VERTICES,
+        "lep_isolation": rng.exponential(np.where(signal, 0.035, 0.06)) * n_vertices / _MEAN_VERTICES,
     }
 
 
