@@ -12,7 +12,8 @@ double aams(double signal, double background, double sigma, double b_reg) {
     if (signal <= 0) return 0;
     // b0 = b + variance × pull, with the root of b0's equation taken so that nothing cancels as sigma goes to zero.
     const double variance = sigma * sigma;
-    const double pull = 2 * signal / (b + variance + std::sqrt((b + variance) * (b + variance) + 4 * signal * variance));
+    const double pull =
+        2 * signal / (b + variance + std::sqrt((b + variance) * (b + variance) + 4 * signal * variance));
     const double b0 = b + variance * pull;
     // (signal + b) / b0 is 1 + pull.
     const double poisson = 2 * b0 * ((1 + pull) * std::log1p(pull) - pull);

@@ -108,9 +108,8 @@ void ThreadPool::run(std::size_t tasks, const std::function<void(std::size_t, in
 }
 
 void ThreadPool::for_blocks(std::size_t count, const std::function<void(std::size_t, std::size_t, std::size_t)>& work) {
-    run(blocks(count), [&](std::size_t block, int) {
-        work(block, block * block_size, std::min(count, (block + 1) * block_size));
-    });
+    run(blocks(count),
+        [&](std::size_t block, int) { work(block, block * block_size, std::min(count, (block + 1) * block_size)); });
 }
 
 } // namespace hepboost

@@ -66,9 +66,10 @@ struct Candidate {
 };
 
 struct TrainingResult {
-    /// Scores are log-odds of signal, or the prediction for Loss::squared. An AdaBoost leaf holds α times its vote.
+    /// Scores are log-odds of signal, or the prediction for Loss::squared. An AdaBoost leaf holds its tree's weight
+    /// times its vote.
     Forest forest;
-    std::vector<double> tree_weights;         ///< AdaBoost: each tree's α.
+    std::vector<double> tree_weights;         ///< AdaBoost: α, or 2 α for the real kind.
     std::vector<std::vector<float>> purities; ///< AdaBoost: by tree and node.
     std::vector<double> importances;          ///< Each feature's share of the gain.
     std::vector<double> validation_losses;    ///< After each tree that was grown.

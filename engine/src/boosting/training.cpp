@@ -1,0 +1,80 @@
+#include "hepboost/training.hpp"
+
+#include "boosting/booster.hpp"
+#include "require.hpp"
+
+#include <cmath>
+
+namespace hepboost {
+namespace {
+
+constexpr int most_trees = 1'000'000;
+
+void check(const BoostSettings& settings) {
+    require(settings.trees >= 1 && settings.trees <= most_trees, "the number of trees must be from 1 to ", most_trees,
+            ", not ", settings.trees);
+    require(settings.learning_rate > 0 && std::isfinite(settings.learning_rate),
+            "the learning rate must be positive, not ", settings.learning_rate);
+    require(settings.min_node_fraction >= 0 && settings.min_node_fraction < 0.5,
+            "the least node size must be from 0 to below 50% of the events, not ", 100 * settings.min_node_fraction,
+            "%");
+    const double ratio = settings.signal_to_background.value_or(1);
+    require(ratio > 0 && std::isfinite(ratio), "the ratio of signal to background must be positive, not ", ratio);
+    require(settings.purity_limit > 0 && settings.purity_limit < 1, "the purity limit must be between 0 and 1");
+    require(settings.b_reg >= 0, "b_reg must not be negative");
+    for (const double yield : settings.expected_yields.value_or(std::array{1.0, 1.0}))
+        require(yield > 0 && std::isfinite(yield), "an expected yield must be positive, not ", yield);
+    const bool is_ada_boost = settings.method == Method::ada_boost || settings.method == Method::real_ada_boost;
+    require(!is_ada_boost || settings.tree.criterion != Criterion::newton, "AdaBoost needs a separation index");
+
+    const auto check_strength = [](const char* name, std::optional<double> given, bool applies, const char* advice) {
+        const double strength = given.value_or(0);
+        require(strength >= 0 && std::isfinite(strength), name, " must be finite and not negative, but is ", strength);
+        require(applies || strength == 0, name, advice);
+    };
+    const char* ada_boost_only = " is a penalty of AdaBoost; for gradient boosting with variations, use StableBDT";
+    check_strength("λ_Cut", settings.strengths.lambda_cut, is_ada_boost, ada_boost_only);
+    check_strength("λ_Boost", settings.strengths.lambda_boost, is_ada_boost, ada_boost_only);
+    const bool is_stable = settings.method == Method::stable;
+    check_strength("the yield strength", settings.strengths.yield_strength, is_stable, " belongs to StableBDT");
+    check_strength("the pair strength", settings.strengths.pair_strength, is_stable, " belongs to StableBDT");
+}
+
+} // namespace
+
+BoostSettings BoostSettings::defaults(Method method) {
+    BoostSettings settings;
+    settings.method = method;
+    switch (method) {
+    case Method::ada_boost:
+    case Method::real_ada_boost: // those of TMVA's MethodBDT
+        settings.trees = 800;
+        settings.learning_rate = 0.5;
+        settings.tree.criterion = Criterion::gini;
+        settings.min_node_fraction = 0.05;
+        settings.signal_to_background = 1;
+        break;
+    case Method::gradient:
+        settings.tree.max_depth = 4;
+        settings.tree.min_leaf_events = 20;
+        settings.tree.l2 = 1;
+        break;
+    case Method::stable:
+        settings.tree.max_depth = 4;
+        settings.tree.min_leaf_events = 20;
+        settings.tree.l2 = 10;
+        settings.signal_to_background = 1;
+        break;
+    }
+    return settings;
+}
+
+std::unique_ptr<Booster> make_stable_booster(const Job& job) { return make_gradient_booster(job); }
+
+TrainingResult train(const TrainingSet& events, const BoostSettings& settings, ThreadPool& pool, const Hooks& hooks) {
+    check(settings);
+    require(events.size() >= 2, "training needs at least 2 events, but got ", events.size());
+    return boost(events, settings, pool, hooks);
+}
+
+} // namespace hepboost

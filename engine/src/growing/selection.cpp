@@ -1,0 +1,83 @@
+#include "growing/selection.hpp"
+
+#include "growing/sums.hpp"
+#include "random.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace hepboost {
+namespace {
+
+/// Enough for about two thousand events in each leaf, and never few.
+std::size_t default_budget(int depth) { return std::size_t{1} << std::max(16, depth + 11); }
+
+std::vector<float> draw_limits(const TreeSettings& settings) {
+    const double mean = settings.row_fraction;
+    if (!settings.with_replacement) return mean < 1 ? std::vector{static_cast<float>(1 - mean)} : std::vector<float>{};
+    std::vector<float> limits;
+    for (double term = std::exp(-mean), total = term; total < 1 - 1e-6; total += term) {
+        limits.push_back(total);
+        term *= mean / limits.size();
+    }
+    return limits;
+}
+
+} // namespace
+
+Sampler::Sampler(const TreeSettings& settings, ThreadPool& pool)
+    : pool_(pool), seed_(settings.seed), row_fraction_(settings.row_fraction),
+      budget_(settings.split_sample.value_or(default_budget(settings.max_depth))), draw_limits_(draw_limits(settings)) {
+}
+
+const Selection& Sampler::next(std::span<const float> first, std::span<const float> second) {
+    const std::size_t events = first.size();
+    const bool bags = !draw_limits_.empty();
+    const double drawn_share = std::min(row_fraction_, 1.0);
+    const bool thins = budget_ > 0 && events * drawn_share > 2.0 * budget_;
+    selection_.drawn_share = static_cast<float>(row_fraction_);
+    selection_.is_thinned = thins;
+    selection_.is_everything = !bags && !thins;
+    if (selection_.is_everything) return selection_;
+
+    std::array<float, 3> scales{};
+    if (thins) {
+        // Most of the budget follows the two values. The rest is spread evenly, which keeps event counts accurate.
+        const double budget = budget_ / drawn_share;
+        const auto [firsts, seconds] = absolute_sums(first, second, pool_);
+        const auto share = [&](double part, double total) {
+            return static_cast<float>(part * budget / (total + 1e-25));
+        };
+        scales = {share(0.5, firsts), share(0.35, seconds), share(0.15, events)};
+    }
+    const std::uint64_t key = random_bits(random_bits(seed_, 1), trees_++);
+    selection_.draws.resize(bags ? events : 0);
+    blocks_.resize(ThreadPool::blocks(events));
+    pool_.for_blocks(events, [&](std::size_t block, std::size_t begin, std::size_t end) {
+        const SamplingKernels& kernels = sampling_kernels();
+        std::array<float, ThreadPool::block_size + 16> factors;
+        std::array<std::uint32_t, ThreadPool::block_size + 16> rows;
+        const std::size_t count = end - begin;
+        if (thins)
+            kernels.thin(factors.data(), key >> 32, begin, end, first.data(), second.data(), scales.data());
+        else
+            std::fill_n(factors.begin(), count, 1.0F);
+        if (bags) {
+            kernels.draw(selection_.draws.data(), key, begin, end, draw_limits_.data(), draw_limits_.size());
+            for (std::size_t i = 0; i < count; ++i)
+                factors[i] *= selection_.draws[begin + i];
+        }
+        const std::size_t kept = kernels.compact(rows.data(), factors.data(), begin, count);
+        blocks_[block].rows.assign(rows.begin(), rows.begin() + kept);
+        blocks_[block].factors.assign(factors.begin(), factors.begin() + kept);
+    });
+    selection_.rows.clear();
+    selection_.factors.clear();
+    for (const Block& block : blocks_) {
+        selection_.rows.insert(selection_.rows.end(), block.rows.begin(), block.rows.end());
+        selection_.factors.insert(selection_.factors.end(), block.factors.begin(), block.factors.end());
+    }
+    return selection_;
+}
+
+} // namespace hepboost
