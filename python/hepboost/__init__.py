@@ -7,15 +7,27 @@ from hepboost._core import version as __version__
 
 if TYPE_CHECKING:
     from hepboost._tables import BinnedFeatures
-    from hepboost.variation import Sample, Variation
+    from hepboost.estimators import BDTClassifier, BDTRegressor, SABDTClassifier, StableBDTClassifier, Tuning
+    from hepboost.folding import Folded, fold_of
+    from hepboost.model import load
+    from hepboost.variation import Sample, Variation, VariationSet
 
-__all__ = ["BinnedFeatures", "Sample", "Variation", "__version__"]
+__all__ = ["BDTClassifier", "BDTRegressor", "BinnedFeatures", "Folded", "SABDTClassifier", "Sample", "StableBDTClassifier", "Tuning", "Variation", "VariationSet", "__version__", "fold_of", "load"]
 
 # Names are imported on first use: scikit-learn takes a second to load, and scoring a saved model does not need it.
 _MODULE_OF = {
+    "BDTClassifier": "estimators",
+    "BDTRegressor": "estimators",
     "BinnedFeatures": "_tables",
+    "Folded": "folding",
+    "SABDTClassifier": "estimators",
     "Sample": "variation",
+    "StableBDTClassifier": "estimators",
+    "Tuning": "estimators",
     "Variation": "variation",
+    "VariationSet": "variation",
+    "fold_of": "folding",
+    "load": "model",
 }
 _SUBMODULES = ("datasets", "exceptions", "io", "reweight", "significance", "study", "tmva", "uniform")
 

@@ -4,11 +4,12 @@ import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hepboost import _core
 from hepboost._names import unknown_name
 
 type Table = Any
@@ -23,8 +24,19 @@ _ENGINE_DTYPES = (np.dtype(np.float32), np.dtype(np.float64))
 class BinnedFeatures:
     """Features that are already one byte each, which `fit` takes in place of X. They keep their own bins."""
 
-    table: Any
+    table: _core.BinnedTable
     names: Sequence[str] | None = None
+
+    @classmethod
+    def reserve(cls, sample: Table, capacity: int, max_bins: int = _core.Binning.default_bins) -> Self:
+        """Room for `capacity` events, with the names and the quantiles of `sample`, which is not appended."""
+        binning = _core.Binning.from_quantiles(as_features(sample, what="sample"), max_bins, _core.ThreadPool())
+        return cls(_core.BinnedTable(binning, capacity), column_names(sample))
+
+    def append(self, chunk: Table, threads: int = 0) -> None:
+        """Bin further events, on every core unless `threads` is given."""
+        matrix = match_features(chunk, self.names, self.table.features, type(self).__name__)
+        self.table.append(matrix, _core.ThreadPool(threads))
 
     def __len__(self) -> int:
         return self.table.rows

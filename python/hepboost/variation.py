@@ -1,6 +1,6 @@
 """Sources of systematic uncertainty, in the one form that training and evaluation share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from hepboost._shifts import Shift, VariedEvents, resolve
 from hepboost._validation import Columns, Table, as_event_ids, as_labels, as_weights, count_rows, take_rows
 
-__all__ = ["Sample", "Variation", "VariedEvents"]
+__all__ = ["Sample", "Variation", "VariationSet", "VariedEvents"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,6 +147,25 @@ class Variation:
             matches = np.where(is_matched, new_rows[shift.nominal_rows], -1)
             changes[direction] = replace(events.take(kept), nominal_rows=matches[kept])
         return replace(self, **changes)
+
+
+class VariationSet:
+    """Variations that scikit-learn's searches and cross-validation split along with the rows of `nominal`."""
+
+    def __init__(self, variations: Variation | Iterable[Variation], nominal: Sample) -> None:
+        self._variations = as_variations(variations)
+        self._nominal = nominal
+
+    @property
+    def shape(self) -> tuple[int]:
+        return (len(self._nominal),)
+
+    def __iter__(self) -> Iterator[Variation]:
+        return iter(self._variations)
+
+    def __getitem__(self, key: Any) -> list[Variation]:
+        rows = np.arange(len(self._nominal))[key]
+        return [variation.take(rows, self._nominal) for variation in self._variations]
 
 
 def _spread(ids: NDArray[np.uint64], count: int) -> NDArray[np.uint64]:

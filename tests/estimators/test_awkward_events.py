@@ -1,0 +1,132 @@
+"""Odd weights and values, in every method."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from hepboost import BDTClassifier, BDTRegressor
+
+
+def auc(score, sample):
+    return roc_auc_score(sample.y, score(sample.X))
+
+
+def balanced(events):
+    return events.w / np.bincount(events.y, events.w)[events.y]
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1e6])
+def test_the_scale_of_the_weights_does_not_matter(fit, events, scale):
+    scaled, plain = (fit(events.X, events.y, balanced(events) * factor)(events.X) for factor in (scale, 1))
+    np.testing.assert_allclose(scaled, plain, atol=1e-4)
+
+
+def test_negative_weights_count_with_their_sign(fit, events, test_events):
+    """Signal that is planted in the background with both signs must cancel."""
+    planted = events.X[events.y == 1]
+    X = pd.concat([events.X, planted, planted])
+    y = np.concatenate([events.y, np.zeros(2 * len(planted), int)])
+    weights = np.concatenate([np.ones(len(events)), np.repeat([0.8, -0.8], len(planted))])
+    signed, clean = fit(X, y, weights), fit(events.X, events.y)
+    assert auc(signed, test_events) > auc(clean, test_events) - 0.02
+    assert np.abs(signed(test_events.X)).max() < 2 * np.abs(clean(test_events.X)).max()
+
+
+def test_a_fifth_of_the_weights_negative(fit, events, test_events):
+    signs = np.random.default_rng(0).choice([-1, 1], len(events), p=[0.2, 0.8])
+    signed, clean = fit(events.X, events.y, signs), fit(events.X, events.y)
+    assert auc(signed, test_events) > auc(clean, test_events) - 0.05
+    assert np.abs(signed(test_events.X)).max() < 3 * np.abs(clean(test_events.X)).max()
+
+
+def test_bad_weights_are_named_and_counted(fit, events):
+    weights = pd.Series(events.w, name="w_total", copy=True)
+    weights[[5, 9]] = np.nan, np.inf
+    with pytest.raises(ValueError, match=r"'w_total'.*2 events, first in row 5"):
+        fit(events.X, events.y, weights)
+
+
+def test_a_class_without_weight_is_named(events):
+    with pytest.raises(ValueError, match=r"class 1 \(2000 events\) sum to -2000"):
+        BDTClassifier().fit(events.X, events.y, 1 - 2 * events.y)
+
+
+def test_sentinels_and_outliers_cost_nothing(fit, events, test_events):
+    def spoilt(X):
+        X = X.assign(met=X.met.where(X.met > 5, -999))
+        X.loc[::500, "mass"] = 1e9
+        X.loc[1::1000, "lep1_pt"] = np.inf
+        return X
+
+    score = fit(spoilt(events.X), events.y)
+    assert auc(lambda X: score(spoilt(X)), test_events) > auc(fit(events.X, events.y), test_events) - 0.005
+
+
+def test_nan_is_a_value_of_its_own_below_all_others(fit):
+    x = np.tile([np.nan, -1e30, 0, 1e30], 100)[:, None]
+    scores = fit(x, np.isnan(x[:, 0]))(x[:4])
+    assert scores[0] > scores[1] == scores[2] == scores[3]
+
+    x = np.linspace(1, 2, 400)[:, None]
+    absent, lowest = fit(x, x[:, 0] > 1.5)([[np.nan], [-1e30]])
+    assert absent == lowest
+
+
+def test_doubles_are_rounded_to_float_alike_in_training_and_scoring(events):
+    X = events.X.to_numpy(np.float64)
+    model = BDTClassifier(n_estimators=5).fit(X, events.y)
+    tree = model.model_.forests[0].trees[0]
+    X[:, tree.feature[0]] = np.nextafter(float(tree.threshold[0]), -np.inf)
+    np.testing.assert_array_equal(model.decision_function(X), model.decision_function(X.astype(np.float32)))
+
+
+def test_threads_do_not_change_the_model(fit, events):
+    X, y = pd.concat([events.X] * 5), np.tile(events.y, 5)
+    settings = {"subsample": 0.7, "max_features": 0.5, "n_estimators": 8}
+    one, two, other_seed = (
+        fit(X, y, n_jobs=threads, random_state=seed, **settings)(events.X) for threads, seed in ((1, 3), (2, 3), (2, 4))
+    )
+    np.testing.assert_array_equal(one, two)
+    assert not np.array_equal(one, other_seed)
+
+
+def test_the_order_of_the_rows_does_not_matter(fit, events):
+    order = np.random.default_rng(0).permutation(len(events))
+    shuffled = fit(events.X.iloc[order], events.y[order])
+    np.testing.assert_allclose(shuffled(events.X), fit(events.X, events.y)(events.X), atol=1e-4)
+
+
+def test_a_constant_feature_is_never_split_on(fit, events):
+    X = events.X.assign(constant=1.0, absent=np.nan)
+    score = fit(X, events.y)
+    np.testing.assert_array_equal(score(X.assign(constant=-5.0, absent=3.0)), score(X))
+    assert score.__self__.feature_importances_[-2:].tolist() == [0, 0]
+
+
+def test_only_constant_features_give_a_constant(fit):
+    X = np.ones((100, 2))
+    scores = fit(X, np.arange(100) % 2)(X)
+    assert np.isfinite(scores).all()
+    assert np.ptp(scores) == 0
+
+
+@pytest.mark.parametrize(
+    ("estimator", "rows", "message"),
+    [
+        (BDTClassifier(), [0], "1 event"),
+        (BDTRegressor(), [0], "1 event"),
+        (BDTClassifier(), [], "0 events"),
+        (BDTRegressor(), [], "no events"),
+        (BDTClassifier(), [0, 0], "one class only"),
+    ],
+)
+def test_too_few_events(events, estimator, rows, message):
+    with pytest.raises(ValueError, match=message):
+        estimator.fit(events.X.iloc[rows], events.y[rows])
+
+
+def test_a_regression_far_from_zero_keeps_its_precision():
+    x = np.repeat([0.0, 1.0], 100)[:, None]
+    model = BDTRegressor().fit(x, 1e12 + x[:, 0])
+    np.testing.assert_allclose(model.predict([[0], [1]]) - 1e12, [0, 1], atol=1e-3)

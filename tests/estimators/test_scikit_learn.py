@@ -1,0 +1,79 @@
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, KFold, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import hepboost
+from hepboost import BDTClassifier, BDTRegressor, SABDTClassifier, Sample, StableBDTClassifier, VariationSet
+
+ESTIMATORS = [
+    BDTClassifier(n_estimators=30),
+    BDTClassifier(n_estimators=30, loss="exponential"),
+    BDTClassifier(n_estimators=30, loss="adaboost"),
+    BDTRegressor(n_estimators=50),
+    SABDTClassifier(n_estimators=30),
+    StableBDTClassifier(n_estimators=30),
+]
+
+
+def expected_failures(estimator):
+    reason = "Bins and least leaf sizes count events, so a weight of 2 is not the same as a repeated row."
+    return {"check_sample_weight_equivalence_on_dense_data": reason}
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures, xfail_strict=True)
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_pickle_and_file_keep_the_estimator(estimator, events, tmp_path):
+    model = clone(estimator).fit(events.X, events.y)
+    model.save(tmp_path / "model.json")
+    for copy in (pickle.loads(pickle.dumps(model)), hepboost.load(tmp_path / "model.json")):
+        assert type(copy) is type(model)
+        assert copy.get_params() == model.get_params()
+        np.testing.assert_array_equal(copy.predict(events.X.iloc[:, ::-1]), model.predict(events.X))
+        np.testing.assert_array_equal(copy.feature_importances_, model.feature_importances_)
+
+
+def test_grid_search_over_a_pipeline(events):
+    pipeline = make_pipeline(StandardScaler(), BDTClassifier())
+    search = GridSearchCV(pipeline, {"bdtclassifier__n_estimators": [1, 40]}, scoring="roc_auc", cv=2)
+    search.fit(events.X, events.y)
+    assert search.best_params_ == {"bdtclassifier__n_estimators": 40}
+
+
+def test_cross_validation_splits_a_variation_set(events):
+    model = SABDTClassifier(n_estimators=10, lambda_cut=0.1, lambda_boost=0)
+    variations = VariationSet([events.variation("JES", 0.2)], Sample(events.X, events.y))
+    folds = KFold(2, shuffle=True, random_state=0)
+    result = cross_validate(model, events.X, events.y, cv=folds, params={"variations": variations}, return_estimator=True)
+
+    rows, _ = next(folds.split(events.X))
+    part = events.take(rows)
+    expected = clone(model).fit(part.X, part.y, variations=[part.variation("JES", 0.2)])
+    np.testing.assert_array_equal(result["estimator"][0].predict_proba(events.X), expected.predict_proba(events.X))
+
+
+def test_grid_search_refits_with_a_variation_set(events):
+    variations = VariationSet([events.variation("JES", 0.2)], Sample(events.X, events.y))
+    search = GridSearchCV(SABDTClassifier(n_estimators=10, lambda_boost=0), {"lambda_cut": [0, 100]}, cv=2)
+    assert search.fit(events.X, events.y, variations=variations).best_params_ == {"lambda_cut": 0}
+
+
+def test_a_list_of_variations_in_a_cross_validation_points_to_the_remedy(events):
+    params = {"variations": [events.variation("JES", 0.2)]}
+    with pytest.raises(ValueError, match="VariationSet"):
+        cross_validate(SABDTClassifier(), events.X, events.y, params=params, error_score="raise")
+
+
+def test_a_refit_forgets_the_names(events):
+    model = BDTClassifier(n_estimators=2).fit(events.X, events.y)
+    assert list(model.feature_names_in_) == list(events.X)
+    assert not hasattr(model.fit(events.X.to_numpy(), events.y), "feature_names_in_")
