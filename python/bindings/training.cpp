@@ -44,8 +44,12 @@ struct VariedArrays {
     Classes covers;
 
     [[nodiscard]] VariedSample view() const {
-        return {features ? view_of(*features) : TableView(), columns, span_or_empty(nominal_rows), span_or_empty(labels),
-                span_or_empty(weights), covers};
+        return {features ? view_of(*features) : TableView(),
+                columns,
+                span_or_empty(nominal_rows),
+                span_or_empty(labels),
+                span_or_empty(weights),
+                covers};
     }
 };
 

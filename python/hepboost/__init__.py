@@ -12,7 +12,21 @@ if TYPE_CHECKING:
     from hepboost.model import load
     from hepboost.variation import Sample, Variation, VariationSet
 
-__all__ = ["BDTClassifier", "BDTRegressor", "BinnedFeatures", "Folded", "SABDTClassifier", "Sample", "StableBDTClassifier", "Tuning", "Variation", "VariationSet", "__version__", "fold_of", "load"]
+__all__ = [
+    "BDTClassifier",
+    "BDTRegressor",
+    "BinnedFeatures",
+    "Folded",
+    "SABDTClassifier",
+    "Sample",
+    "StableBDTClassifier",
+    "Tuning",
+    "Variation",
+    "VariationSet",
+    "__version__",
+    "fold_of",
+    "load",
+]
 
 # Names are imported on first use: scikit-learn takes a second to load, and scoring a saved model does not need it.
 _MODULE_OF = {

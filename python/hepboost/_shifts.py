@@ -133,8 +133,10 @@ def _covers(applies_to: object, classes: NDArray[Any], what: str) -> Covers:
 def _check_row_for_row(what: str, table: Table, nominal: Sample) -> None:
     advice = "Give a sample with other or reordered events as hepboost.Sample(X, y, sample_weight, event_id)."
     if (rows := count_rows(table)) != len(nominal):
-        raise ValueError(f"{what} has {rows} events, so it is not row for row with the {len(nominal)} of X. {advice} "
-"In a cross-validation, wrap the variations in a hepboost.VariationSet.")
+        raise ValueError(
+            f"{what} has {rows} events, so it is not row for row with the {len(nominal)} of X. {advice} "
+            "In a cross-validation, wrap the variations in a hepboost.VariationSet."
+        )
     if is_pandas_frame(nominal.X) and is_pandas_frame(table):
         index, nominal_index = table.index, nominal.X.index
         if not index.equals(nominal_index) and index.sort_values().equals(nominal_index.sort_values()):

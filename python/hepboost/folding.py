@@ -30,8 +30,8 @@ def fold_of(event_id: ArrayLike, n_folds: int, seed: int = 0) -> NDArray[np.int6
     return _core.fold_of(as_event_ids(event_id, count_rows(event_id)), int(n_folds), int(seed))
 
 
-def _estimator_has(method: str) -> Callable[[Folded], bool]:
-    return lambda folded: hasattr(folded.estimator, method)
+def _if_estimator_has[F](method: str) -> Callable[[F], F]:
+    return available_if(lambda folded: hasattr(folded.estimator, method))
 
 
 def _fit_fold(estimator: Any, arguments: Arguments) -> Any:
@@ -129,7 +129,9 @@ class Folded(SavedModel, MetaEstimatorMixin, BaseEstimator):
     ) -> Arguments:
         if nominal.sample_weight is not None and original_weight is not None:
             raise ValueError("sample_weight and original_weight mean the same: give one of them")
-        weights = nominal.weights if original_weight is None else as_weights(original_weight, len(nominal), "original_weight")
+        weights = (
+            nominal.weights if original_weight is None else as_weights(original_weight, len(nominal), "original_weight")
+        )
         target = nominal.y
         target_weights = as_weights(target_weight, count_rows(target), "target_weight")
         if target_event_id is not None:
@@ -140,7 +142,10 @@ class Folded(SavedModel, MetaEstimatorMixin, BaseEstimator):
         return (take_rows(nominal.X, rows), target), keywords
 
     def _adopt(self, estimators: list[Any]) -> None:
-        if any(not np.array_equal(getattr(one, "classes_", ()), getattr(estimators[0], "classes_", ())) for one in estimators):
+        if any(
+            not np.array_equal(getattr(one, "classes_", ()), getattr(estimators[0], "classes_", ()))
+            for one in estimators
+        ):
             raise ValueError("a class is missing from the training events of a fold")
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
@@ -176,27 +181,27 @@ class Folded(SavedModel, MetaEstimatorMixin, BaseEstimator):
         result[np.concatenate(list(rows.values()))] = parts
         return result
 
-    @available_if(_estimator_has("decision_function"))
+    @_if_estimator_has("decision_function")
     def decision_function(self, X: Table, *, event_id: ArrayLike) -> NDArray[np.float64]:
         """Each event's score by the model of its fold."""
         return self._out_of_fold("decision_function", X, event_id, _core.Output.raw)
 
-    @available_if(_estimator_has("predict_proba"))
+    @_if_estimator_has("predict_proba")
     def predict_proba(self, X: Table, *, event_id: ArrayLike) -> NDArray[np.float64]:
         """Each event's class probabilities by the model of its fold."""
         return self._out_of_fold("predict_proba", X, event_id, _core.Output.probabilities)
 
-    @available_if(_estimator_has("predict"))
+    @_if_estimator_has("predict")
     def predict(self, X: Table, *, event_id: ArrayLike) -> NDArray[Any]:
         """Each event's class, or regressed value, by the model of its fold."""
         return self._out_of_fold("predict", X, event_id, None if hasattr(self, "classes_") else _core.Output.raw)
 
-    @available_if(_estimator_has("predict_multipliers"))
+    @_if_estimator_has("predict_multipliers")
     def predict_multipliers(self, original: Table, *, event_id: ArrayLike) -> NDArray[np.float64]:
         """Each event's multiplier by the reweighter of its fold."""
         return self._out_of_fold("predict_multipliers", original, event_id)
 
-    @available_if(_estimator_has("predict_multipliers"))
+    @_if_estimator_has("predict_multipliers")
     def predict_weights(
         self, original: Table, original_weight: ArrayLike | None = None, *, event_id: ArrayLike
     ) -> NDArray[np.float64]:

@@ -65,7 +65,9 @@ def test_varied_copies_stay_in_their_events_fold(events):
         np.testing.assert_array_equal(by_weight.weights, ids[fold_of(ids, 3) != fold])
         np.testing.assert_array_equal(by_sample.event_id, gained.ids[fold_of(gained.ids, 3) != fold])
         matched = by_sample.nominal_rows >= 0
-        np.testing.assert_array_equal(witness.nominal_.ids[by_sample.nominal_rows[matched]], by_sample.event_id[matched])
+        np.testing.assert_array_equal(
+            witness.nominal_.ids[by_sample.nominal_rows[matched]], by_sample.event_id[matched]
+        )
 
 
 def test_folds_are_tuned_for_the_yields_of_the_whole_sample(events):
@@ -92,7 +94,9 @@ def test_binned_features_are_folded(events):
     binned = BinnedFeatures.reserve(events.X, len(events))
     binned.append(events.X)
     estimator = SABDTClassifier(n_estimators=10, lambda_cut=0.05, lambda_boost=0)
-    folded = Folded(estimator, 2).fit(binned, events.y, events.w, [events.variation("JES", 0.1)], event_id=events.event_id)
+    folded = Folded(estimator, 2).fit(
+        binned, events.y, events.w, [events.variation("JES", 0.1)], event_id=events.event_id
+    )
     assert np.mean(folded.predict(events.X, event_id=events.event_id) == events.y) > 0.75
 
 

@@ -72,7 +72,7 @@ def test_columns_are_matched_by_name(model, table):
 
 
 def test_a_missing_column_is_named_with_the_nearest(model, table):
-    with pytest.raises(ValueError, match="'jet1_pt'.*'Jet1_PT'"):
+    with pytest.raises(ValueError, match=r"'jet1_pt'.*'Jet1_PT'"):
         model.predict(table.rename(columns={"jet1_pt": "Jet1_PT"}))
 
 

@@ -53,7 +53,9 @@ def test_cross_validation_splits_a_variation_set(events):
     model = SABDTClassifier(n_estimators=10, lambda_cut=0.1, lambda_boost=0)
     variations = VariationSet([events.variation("JES", 0.2)], Sample(events.X, events.y))
     folds = KFold(2, shuffle=True, random_state=0)
-    result = cross_validate(model, events.X, events.y, cv=folds, params={"variations": variations}, return_estimator=True)
+    result = cross_validate(
+        model, events.X, events.y, cv=folds, params={"variations": variations}, return_estimator=True
+    )
 
     rows, _ = next(folds.split(events.X))
     part = events.take(rows)

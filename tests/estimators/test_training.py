@@ -33,7 +33,9 @@ def test_adaboost_agrees_with_scikit_learn(grid):
     ours = BDTClassifier(loss="adaboost", max_depth=2, min_node_fraction=0, signal_to_background=None, **common)
     theirs = AdaBoostClassifier(DecisionTreeClassifier(max_depth=2), **common).fit(X, y, weights)
     votes = np.array([2.0 * tree.predict(X) - 1 for tree in theirs.estimators_])
-    np.testing.assert_allclose(ours.fit(X, y, weights).decision_function(X), theirs.estimator_weights_ @ votes, atol=1e-3)
+    np.testing.assert_allclose(
+        ours.fit(X, y, weights).decision_function(X), theirs.estimator_weights_ @ votes, atol=1e-3
+    )
 
 
 @pytest.mark.parametrize("loss", ["log_loss", "exponential"])
@@ -59,7 +61,9 @@ def test_own_losses_reproduce_the_built_in_ones(grid):
         return expit(scores) - y, expit(scores) * expit(-scores)
 
     X, target, weights = grid
-    own, built_in = (BDTClassifier(n_estimators=10, loss=loss).fit(X, target > 0, weights) for loss in (logistic, "log_loss"))
+    own, built_in = (
+        BDTClassifier(n_estimators=10, loss=loss).fit(X, target > 0, weights) for loss in (logistic, "log_loss")
+    )
     np.testing.assert_allclose(own.decision_function(X), built_in.decision_function(X), atol=1e-3)
     own, built_in = (
         BDTRegressor(n_estimators=10, loss=loss).fit(X, target + 100, weights)
@@ -130,7 +134,9 @@ def test_early_stopping_keeps_the_best_trees(events, test_events):
     model = BDTClassifier(n_estimators=500, learning_rate=0.5, early_stopping_rounds=10)
     model.fit(events.X, events.y, eval_set=(test_events.X.iloc[:, ::-1], test_events.y))
     assert model.n_estimators_ == np.argmin(model.validation_losses_) + 1 == len(model.validation_losses_) - 10
-    assert model.validation_losses_.min() == pytest.approx(log_loss(test_events.y, model.predict_proba(test_events.X)), rel=1e-3)
+    assert model.validation_losses_.min() == pytest.approx(
+        log_loss(test_events.y, model.predict_proba(test_events.X)), rel=1e-3
+    )
 
 
 def test_early_stopping_holds_out_events_by_itself(fit, events, test_events):
@@ -154,7 +160,9 @@ def test_a_metric_of_ones_own(events, test_events):
 
     model = BDTClassifier(n_estimators=5, eval_metric=metric)
     model.fit(events.X, events.y, eval_set=[(test_events.X, test_events.y, test_events.w)])
-    expected = [metric(test_events.y, scores, test_events.w) for scores in model.staged_decision_function(test_events.X)]
+    expected = [
+        metric(test_events.y, scores, test_events.w) for scores in model.staged_decision_function(test_events.X)
+    ]
     np.testing.assert_allclose(model.validation_losses_, expected, rtol=1e-5)
 
 
@@ -203,7 +211,13 @@ def test_another_thread_can_interrupt_a_fit(events):
 
 @pytest.mark.parametrize(
     ("verbose", "in_terminal", "delay", "shown"),
-    [(True, False, 60, True), (False, True, 0, False), (None, True, 0, True), (None, True, 60, False), (None, False, 0, False)],
+    [
+        (True, False, 60, True),
+        (False, True, 0, False),
+        (None, True, 0, True),
+        (None, True, 60, False),
+        (None, False, 0, False),
+    ],
 )
 def test_the_progress_bar(events, capsys, monkeypatch, verbose, in_terminal, delay, shown):
     monkeypatch.setattr("sys.stderr.isatty", lambda: in_terminal)

@@ -112,7 +112,9 @@ def test_complementary_subsets_share_out_the_varied_events(in_first, varied_ids)
     nominal = Sample(np.zeros((20, 1)), np.arange(20) % 2, event_id=np.arange(20))
     ids = np.array(list(varied_ids))
     variation = Variation("shift", Sample(np.ones((len(ids), 1)), ids % 2, event_id=ids))
-    first, second = (set(variation.take(np.flatnonzero(np.equal(in_first, side)), nominal).up.ids) for side in (True, False))
+    first, second = (
+        set(variation.take(np.flatnonzero(np.equal(in_first, side)), nominal).up.ids) for side in (True, False)
+    )
     assert first | second == varied_ids
     assert not first & second
     assert all(in_first[event] for event in first if event < 20)

@@ -34,7 +34,7 @@ class ModelEstimator(SavedModel, BaseEstimator):
         """Become fitted. `named` tells whether the model's features have the user's names."""
         self.model_ = model
         self.n_features_in_ = len(model.features)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if named:
             self.feature_names_in_ = np.array(model.features, object)
 

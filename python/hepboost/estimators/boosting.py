@@ -228,5 +228,9 @@ def _model(result: _core.TrainingResult, settings: _core.BoostSettings, features
     link = _core.Link.identity if settings.loss == _core.Loss.squared else _core.Link.logistic
     votes = {_core.Method.ada_boost: _core.Votes.yes_no, _core.Method.real_ada_boost: _core.Votes.purity}
     return _core.Model.from_forest(
-        features, result.forest, link, votes=votes.get(settings.method, _core.Votes.none), tree_weights=result.tree_weights
+        features,
+        result.forest,
+        link,
+        votes=votes.get(settings.method, _core.Votes.none),
+        tree_weights=result.tree_weights,
     )

@@ -9,7 +9,7 @@ from sklearn.base import RegressorMixin
 
 from hepboost import _core
 from hepboost._validation import Table, as_column, as_numbers, check_choice, check_total
-from hepboost.estimators.adaboost import METHODS, Criterion, ada_boost_settings
+from hepboost.estimators.adaboost import ADA_BOOST, METHODS, Criterion, ada_boost_settings
 from hepboost.estimators.base import Scores
 from hepboost.estimators.boosting import GRADIENT, BoostedClassifier, Booster, EvalSet, with_settings
 from hepboost.estimators.losses import CustomLoss
@@ -88,7 +88,11 @@ class BDTClassifier(BoostedClassifier):
             return ada_boost_settings(loss, self.criterion, self.purity_limit)
         settings = _core.BoostSettings.defaults(_core.Method.gradient)
         settings.loss = _GRADIENT_LOSSES[loss]
-        settings.tmva_gradient = loss == "tmva_grad"
+        if loss == "tmva_grad":  # TMVA's limits on leaves and its class weights are the same for every kind.
+            settings.tmva_gradient = True
+            settings.tree.l2, settings.tree.min_leaf_events = 0, ADA_BOOST.tree.min_leaf_events
+            settings.min_node_fraction = ADA_BOOST.min_node_fraction
+            settings.signal_to_background = ADA_BOOST.signal_to_background
         self._apply("reg_lambda", settings.tree, "l2", 0)
         return settings
 

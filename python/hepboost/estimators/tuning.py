@@ -23,12 +23,14 @@ class Tuning:
 
     def _summary(self) -> str:
         strengths = ", ".join(f"{name}={value:.4g}" for name, value in self.chosen.items())
-        return f"{strengths}, " + (f"after {len(self.candidates)} candidates" if self.candidates else "without a search")
+        return f"{strengths}, " + (
+            f"after {len(self.candidates)} candidates" if self.candidates else "without a search"
+        )
 
     def __repr__(self) -> str:
         rows = self._rows() if self.candidates else []
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ("  ".join(map(str.rjust, row, widths)).rstrip() for row in rows)
+        lines = ("  ".join(map(str.rjust, row, widths, strict=True)).rstrip() for row in rows)
         return "\n".join([self._summary(), *lines])
 
     def _repr_html_(self) -> str:
