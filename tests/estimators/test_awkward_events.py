@@ -74,7 +74,7 @@ def test_nan_is_a_value_of_its_own_below_all_others(fit):
 
 
 def test_doubles_are_rounded_to_float_alike_in_training_and_scoring(events):
-    X = events.X.to_numpy(np.float64)
+    X = events.X.to_numpy(np.float64, copy=True)
     model = BDTClassifier(n_estimators=5).fit(X, events.y)
     tree = model.model_.forests[0].trees[0]
     X[:, tree.feature[0]] = np.nextafter(float(tree.threshold[0]), -np.inf)

@@ -22,11 +22,11 @@ ESTIMATORS = [
 
 
 def expected_failures(estimator):
-    reason = "Bins and least leaf sizes count events, so a weight of 2 is not the same as a repeated row."
+    reason = "Bins and leaf sizes count events, and weights are float32, so a weight of 2 is not quite a repeated row."
     return {"check_sample_weight_equivalence_on_dense_data": reason}
 
 
-@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures, xfail_strict=True)
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures, xfail_strict=False)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -36,7 +36,8 @@ def add_variations(
 def _varied_sample(shift: Shift) -> _core.VariedSample:
     labels = None if shift.is_signal is None else shift.is_signal.astype(np.float32)
     covers = _core.Classes[shift.covers]
-    return _core.VariedSample(shift.features, shift.columns, shift.nominal_rows, labels, shift.weights, covers)
+    columns = shift.columns if shift.nominal_rows is None else []  # A separate sample holds every feature.
+    return _core.VariedSample(shift.features, columns, shift.nominal_rows, labels, shift.weights, covers)
 
 
 def hold_out(
