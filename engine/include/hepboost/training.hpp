@@ -31,6 +31,8 @@ struct Strengths {
     std::optional<double> lambda_boost;   ///< AdaBoost
     std::optional<double> yield_strength; ///< StableBDT's μ
     std::optional<double> pair_strength;  ///< StableBDT's ν
+
+    bool operator==(const Strengths&) const = default;
 };
 
 /// Weights are scaled to a mean of 1 before training, and `l2` and `min_leaf_weight` are on that scale.

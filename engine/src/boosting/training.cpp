@@ -1,6 +1,7 @@
 #include "hepboost/training.hpp"
 
 #include "boosting/booster.hpp"
+#include "boosting/tuning.hpp"
 #include "require.hpp"
 
 #include <cmath>
@@ -69,12 +70,24 @@ BoostSettings BoostSettings::defaults(Method method) {
     return settings;
 }
 
-std::unique_ptr<Booster> make_stable_booster(const Job& job) { return make_gradient_booster(job); }
-
 TrainingResult train(const TrainingSet& events, const BoostSettings& settings, ThreadPool& pool, const Hooks& hooks) {
     check(settings);
     require(events.size() >= 2, "training needs at least 2 events, but got ", events.size());
-    return boost(events, settings, pool, hooks);
+    const StartingWeights checks_the_classes(events, settings);
+
+    constexpr double tuning_share = 0.9; // of the work, where strengths are chosen
+    const auto report = [&](double share) {
+        if (hooks.progress) hooks.progress(share);
+    };
+    Choice choice = choose_strengths(events, settings, pool, [&](double share) { report(tuning_share * share); });
+    const double done = choice.candidates.empty() ? 0 : tuning_share;
+    BoostSettings chosen = settings;
+    chosen.strengths = choice.strengths;
+    Hooks last_fit = hooks;
+    last_fit.progress = [&](double share) { report(done + (1 - done) * share); };
+    TrainingResult result = boost(events, chosen, pool, last_fit);
+    result.candidates = std::move(choice.candidates);
+    return result;
 }
 
 } // namespace hepboost

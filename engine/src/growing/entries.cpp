@@ -7,6 +7,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <limits>
 
 namespace hepboost {
 
@@ -56,9 +57,16 @@ void Entries::load(std::span<const float> first, std::span<const float> second, 
         const auto [firsts, seconds] = absolute_sums(first, second, pool_);
         units_ = units_for(firsts, seconds, size_, 1.0);
     }
+    Units uncounted = units_;
+    uncounted.count = std::numeric_limits<double>::infinity();
     pool_.for_blocks(size_, [&](std::size_t, std::size_t begin, std::size_t end) {
-        histogram_kernels().quantise(&values_[begin], &first[begin], &second[begin],
-                                     is_copy_ ? &selection.factors[begin] : nullptr, end - begin, units_);
+        const auto quantise = [&](std::size_t from, std::size_t to, const Units& units) {
+            histogram_kernels().quantise(values_.data() + from, first.data() + from, second.data() + from,
+                                         is_copy_ ? selection.factors.data() + from : nullptr, to - from, units);
+        };
+        const std::size_t first_copy = std::clamp(size_ - selection.copies, begin, end);
+        quantise(begin, first_copy, units_);
+        quantise(first_copy, end, uncounted);
     });
 }
 

@@ -1,6 +1,6 @@
 #include "growing/routing.hpp"
 
-#include "kernels/training.hpp"
+#include "growing/sums.hpp"
 #include "require.hpp"
 
 #include <algorithm>
@@ -50,22 +50,16 @@ std::vector<NodeStatistics> sum_by_node(const Tree& tree, std::span<const std::u
     const std::size_t nodes = tree.nodes.size(), events = leaves.size();
     require(first.size() == events && second.size() == events, "both values are needed for each of ", events,
             " events");
-    // The parts do not depend on the threads, and are few enough for the largest tree.
-    const std::size_t parts = std::min<std::size_t>(ThreadPool::blocks(events), 64);
-    std::vector<std::vector<double>> sums(parts);
-    pool.run(parts, [&](std::size_t part, int) {
-        const std::size_t begin = part * events / parts, end = (part + 1) * events / parts;
-        sums[part].resize(2 * nodes);
-        routing_kernels().sum_by_leaf(sums[part].data(), nodes, &leaves[begin], &first[begin], &second[begin],
+    std::vector<double> sums(2 * nodes);
+    sum_parts(pool, events, sums, [&](double* part, std::size_t begin, std::size_t end) {
+        routing_kernels().sum_by_leaf(part, nodes, &leaves[begin], &first[begin], &second[begin],
                                       draws.empty() ? nullptr : &draws[begin], end - begin);
     });
     std::vector<NodeStatistics> statistics(nodes);
     for (std::size_t index = nodes; index-- > 0;) {
         NodeStatistics& own = statistics[index];
-        for (const auto& part : sums) {
-            own.first += part[2 * index];
-            own.second += part[2 * index + 1];
-        }
+        own.first = sums[2 * index];
+        own.second = sums[2 * index + 1];
         if (const Node& node = tree.nodes[index]; !node.is_leaf()) {
             own.first = statistics[node.left].first + statistics[node.left + 1].first;
             own.second = statistics[node.left].second + statistics[node.left + 1].second;

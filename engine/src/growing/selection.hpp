@@ -15,6 +15,7 @@ struct Selection {
     float drawn_share = 1;     ///< The mean number of times that bagging draws an event.
     std::vector<std::uint32_t> rows;
     std::vector<float> factors; ///< How many events each of `rows` stands for.
+    std::size_t copies = 0;     ///< So many rows at the end are varied copies, and do not count as events.
     std::vector<float> draws;   ///< How often bagging drew each event of the table; empty without bagging.
 };
 

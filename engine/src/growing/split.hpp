@@ -4,16 +4,25 @@
 #include "hepboost/binning.hpp"
 #include "kernels/training.hpp"
 
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <span>
 
 namespace hepboost {
 
+using BinGains = std::array<double, Binning::most_bins>;
+
 struct Split {
     int feature = -1; ///< Negative where no split is worth making.
     int bin = 0;      ///< The last bin on the left.
     double gain = 0;
+
+    /// Moves to the first bin with a feature's `largest` gain, if that is better.
+    void consider(int other, const BinGains& gains, double largest) {
+        if (largest > gain)
+            *this = {other, static_cast<int>(std::ranges::find(gains, largest) - gains.begin()), largest};
+    }
 };
 
 inline Sums operator-(Sums whole, Sums part) {
@@ -40,8 +49,6 @@ struct HistogramShape {
     [[nodiscard]] std::size_t stride() const { return bins + bin_padding; }
     [[nodiscard]] std::size_t size() const { return features * stride(); }
 };
-
-using BinGains = std::array<double, Binning::most_bins>;
 
 /// What there is to know about a node when its split is chosen.
 struct SplitSearch {

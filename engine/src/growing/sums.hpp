@@ -3,6 +3,7 @@
 #include "hepboost/thread_pool.hpp"
 #include "kernels/training.hpp"
 
+#include <algorithm>
 #include <array>
 #include <span>
 #include <vector>
@@ -20,6 +21,22 @@ std::array<double, N> sum_blocks(ThreadPool& pool, std::size_t count, const Part
         for (std::size_t i = 0; i < N; ++i)
             total[i] += numbers[i];
     return total;
+}
+
+/// Adds to `total` what `part(sums, begin, end)` adds to zeroed sums of that size, for a few parts of [0, count) that
+/// do not depend on the threads.
+template <class Part>
+void sum_parts(ThreadPool& pool, std::size_t count, std::span<double> total, const Part& part) {
+    const std::size_t parts = std::min<std::size_t>(ThreadPool::blocks(count), 32);
+    if (parts == 1) return part(total.data(), 0, count);
+    std::vector<std::vector<double>> sums(parts);
+    pool.run(parts, [&](std::size_t index, int) {
+        sums[index].resize(total.size());
+        part(sums[index].data(), index * count / parts, (index + 1) * count / parts);
+    });
+    for (const auto& numbers : sums)
+        for (std::size_t i = 0; i < total.size(); ++i)
+            total[i] += numbers[i];
 }
 
 inline std::array<double, 2> absolute_sums(std::span<const float> first, std::span<const float> second,

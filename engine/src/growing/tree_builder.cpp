@@ -15,10 +15,8 @@ constexpr std::size_t updates_per_task = 1 << 15;
 Split best_split(const SplitSearch& search) {
     Split best;
     BinGains gains;
-    for (const int feature : search.features) {
-        const double gain = search.gains(feature, gains);
-        if (gain > best.gain) best = {feature, static_cast<int>(std::ranges::find(gains, gain) - gains.begin()), gain};
-    }
+    for (const int feature : search.features)
+        best.consider(feature, gains, search.gains(feature, gains));
     return best;
 }
 

@@ -7,6 +7,8 @@ struct Side {
     double first;
     double second;
     double count;
+
+    Side operator-(const Side& part) const { return {first - part.first, second - part.second, count - part.count}; }
 };
 
 /// Converts an integer below 2^51 with additions, which every instruction set has in vector form.
@@ -49,28 +51,34 @@ inline bool allowed(const Side& side, const SplitRules& rules) {
     return (side.count >= rules.min_events) & (weight >= rules.min_weight) & (weight > 0) & no_class_is_negative;
 }
 
+/// The gain, or zero where it is rounding noise or a child is too small. `best` holds the bits of the largest so far:
+/// positive doubles order as their bits do, and an integer maximum vectorises.
+template <Criterion Kind>
+inline double keep_if_allowed(double gain, double parent, const Side& left, const Side& right, const SplitRules& rules,
+                              std::int64_t& best) {
+    const bool is_real = gain > 1e-13 * __builtin_fabs(parent);
+    gain = allowed<Kind>(left, rules) & allowed<Kind>(right, rules) & is_real ? gain : 0.0;
+    const auto bits = __builtin_bit_cast(std::int64_t, gain);
+    best = bits > best ? bits : best;
+    return gain;
+}
+
 template <Criterion Kind>
 double gains_of(double* __restrict gains, const Sums* cumulative, std::size_t bins, Sums total,
                 const SplitRules rules) {
     const Side whole = unpack(total, rules.units);
     const Score parent_score = score<Kind>(whole, rules.l2);
     const double parent = parent_score.numerator / parent_score.denominator;
-    const double rounding = 1e-13 * __builtin_fabs(parent);
-    // Positive doubles order as their bits do, and an integer maximum vectorises.
     std::int64_t best = 0;
     for (std::size_t bin = 0; bin < bins; ++bin) {
-        const Side left = unpack(cumulative[bin], rules.units);
-        const Side right{whole.first - left.first, whole.second - left.second, whole.count - left.count};
+        const Side left = unpack(cumulative[bin], rules.units), right = whole - left;
         const Score l = score<Kind>(left, rules.l2), r = score<Kind>(right, rules.l2);
         double gain =
             (l.numerator * r.denominator + r.numerator * l.denominator) / (l.denominator * r.denominator) - parent;
         if constexpr (Kind == Criterion::significance)
             gain = (__builtin_fmax(l.numerator / l.denominator, r.numerator / r.denominator) - parent) *
                    (whole.first + whole.second);
-        gain = allowed<Kind>(left, rules) & allowed<Kind>(right, rules) & (gain > rounding) ? gain : 0.0;
-        gains[bin] = gain;
-        const auto bits = __builtin_bit_cast(std::int64_t, gain);
-        best = bits > best ? bits : best;
+        gains[bin] = keep_if_allowed<Kind>(gain, parent, left, right, rules, best);
     }
     return __builtin_bit_cast(double, best);
 }
@@ -83,8 +91,28 @@ double gains(double* gains, const Sums* cumulative, std::size_t bins, Sums total
     return by_criterion[static_cast<int>(rules.criterion)](gains, cumulative, bins, total, rules);
 }
 
+double coupled_gains(double* __restrict gains, const Sums* cumulative, const double* loose, const double* separated,
+                     std::size_t bins, Sums total, const SplitRules& shared_rules) {
+    const SplitRules rules = shared_rules;
+    const Side whole = unpack(total, rules.units);
+    const double all_loose = loose[bins - 1], square = whole.first * whole.first;
+    const double parent = square / (whole.second + all_loose + rules.l2);
+    std::int64_t best = 0;
+    for (std::size_t bin = 0; bin < bins; ++bin) {
+        const Side left = unpack(cumulative[bin], rules.units), right = whole - left;
+        const double a = left.second + loose[bin] + rules.l2, b = right.second + (all_loose - loose[bin]) + rules.l2;
+        const double spring = separated[bin] > 0 ? separated[bin] : 0.0;
+        // g' A^-1 g for A = [[a + spring, -spring], [-spring, b + spring]]
+        const double gain = (left.first * left.first * b + right.first * right.first * a + spring * square) /
+                                (a * b + spring * (a + b)) -
+                            parent;
+        gains[bin] = keep_if_allowed<Criterion::newton>(gain, parent, left, right, rules, best);
+    }
+    return __builtin_bit_cast(double, best);
+}
+
 } // namespace
 
-const GainKernels gain_kernels{gains};
+const GainKernels gain_kernels{gains, coupled_gains};
 
 } // namespace hepboost::HEPBOOST_ISA

@@ -52,6 +52,10 @@ HEPBOOST_DECLARE_KERNELS(HistogramKernels, histogram_kernels)
 struct GainKernels {
     /// Writes the gain of a split after each bin, or zero where it is not allowed, and returns the largest.
     double (*gains)(double* gains, const Sums* cumulative, std::size_t bins, Sums total, const SplitRules& rules);
+    /// Newton gains where each child has `loose` more curvature, and a spring of stiffness `separated` joins the two.
+    /// Both are running sums over the bins.
+    double (*coupled_gains)(double* gains, const Sums* cumulative, const double* loose, const double* separated,
+                            std::size_t bins, Sums total, const SplitRules& rules);
 };
 HEPBOOST_DECLARE_KERNELS(GainKernels, gain_kernels)
 
