@@ -113,10 +113,9 @@ def as_features(X: Table, columns: Columns | None = None, *, what: str = "X") ->
     positions = column_positions(keys, keys if columns is None else columns, what)
     if not positions:
         raise ValueError(f"{what} has no columns")
-    with np.errstate(over="ignore"):  # Beyond float32 is infinite, as in the engine.
-        if is_pandas_frame(X):
-            return _from_frame(X if positions == list(range(len(keys))) else X.take(positions, axis=1), what)
-        return _from_columns({keys[position]: X[keys[position]] for position in positions}, what)
+    if is_pandas_frame(X):
+        return _from_frame(X if positions == list(range(len(keys))) else X.take(positions, axis=1), what)
+    return _from_columns({keys[position]: X[keys[position]] for position in positions}, what)
 
 
 def match_features(X: Table, names: Sequence[str] | None, count: int, owner: str) -> Matrix:
@@ -163,16 +162,18 @@ def _from_array(X: Table, what: str) -> Matrix:
     return X if X.flags.aligned else X.copy()
 
 
+@np.errstate(over="ignore")  # Beyond float32 is infinite, as in the engine.
 def _from_frame(frame: Table, what: str) -> Matrix:
     # pandas makes its views read-only, so one row tells whether the whole frame can be had without a copy.
     sample = (frame if len(frame) <= 256 else frame.iloc[:1]).to_numpy()
-    if sample.dtype in _ENGINE_DTYPES and len(sample) == len(frame):
+    if sample.dtype not in _ENGINE_DTYPES:
+        return _from_columns(dict(frame.items()), what)
+    if len(sample) == len(frame):
         return sample
-    if sample.dtype in _ENGINE_DTYPES and not sample.flags.writeable:
-        return frame.to_numpy()
-    return _from_columns(dict(frame.items()), what)
+    return frame.to_numpy(np.float32 if sample.flags.writeable else None)
 
 
+@np.errstate(over="ignore")
 def _from_columns(columns: Mapping[Any, Any], what: str) -> Matrix:
     matrix = np.empty((count_rows(columns), len(columns)), np.float32, order="F")
     for position, (name, column) in enumerate(columns.items()):

@@ -122,15 +122,13 @@ def as_labels(y: ArrayLike | None, count: int, what: str = "y") -> tuple[NDArray
     values, what = as_column(y, count, what), _described(y, what)
     if count < 2:
         raise ValueError(f"two classes need more than one sample, but {what} has {_events(count)}")
-    if values.dtype.kind in "biuf":  # The usual labels need no sorting.
-        classes = np.array([values.min(), values.max()])
-        is_signal = values == classes[1]
-        if np.isfinite(classes).all() and np.count_nonzero(is_signal) + np.count_nonzero(values == classes[0]) == count:
-            return classes, is_signal
     if values.dtype.kind in "fc":
         as_numbers(values, count, what)
     try:
-        classes = np.unique(values)
+        # Two labels are found without sorting the events.
+        is_like_first = values == values[0]
+        other = is_like_first.argmin()
+        classes = np.unique(values[[0, other]] if (is_like_first | (values == values[other])).all() else values)
     except TypeError:
         raise ValueError(f"Unknown label type: {what} mixes types, or lacks the label of some events") from None
     if len(classes) == 1:
@@ -138,7 +136,7 @@ def as_labels(y: ArrayLike | None, count: int, what: str = "y") -> tuple[NDArray
     if len(classes) > 2:
         kind = "continuous values" if values.dtype.kind == "f" and (classes % 1).any() else "classes"
         raise ValueError(f"Only binary classification is supported. {what} has {len(classes)} {kind}.")
-    return classes, values == classes[1]
+    return classes, is_like_first if values[0] == classes[1] else ~is_like_first
 
 
 def encode_labels(y: ArrayLike | None, classes: NDArray[Any], count: int, what: str = "y") -> NDArray[np.bool_]:

@@ -111,6 +111,14 @@ def test_the_greater_label_is_the_signal(labels, model, table, events):
     np.testing.assert_array_equal(relabelled.predict(table), np.array(labels)[model.predict(table)])
 
 
+@pytest.mark.parametrize(
+    "y", [[0, 1, np.nan], ["b", "s", None], pd.array(["b", "s", None], "string"), pd.array([0, 1, None], "Int64")]
+)
+def test_a_missing_label_is_refused(y):
+    with pytest.raises(ValueError, match=r"NaN|lacks the label"):
+        BDTClassifier().fit(np.zeros((3, 1)), y)
+
+
 @given(st.lists(st.integers(0, 2**64 - 1), min_size=1))
 def test_event_ids_keep_every_bit(ids):
     assert as_event_ids(ids, len(ids)).tolist() == ids
