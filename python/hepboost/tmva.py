@@ -41,6 +41,15 @@ def load() -> None:
     if ROOT.gSystem.Load(str(library)) < 0 or not ROOT.gInterpreter.Declare("#include <hepboost/tmva.hpp>"):
         raise ImportError(f"ROOT {ROOT.__version__} cannot load {library}; was it built for another? {_HOW_TO_GET_IT}")
 
+    construct = ROOT.hepboost.DataLoader.__init__
+
+    def construct_unowned(self: object, *arguments: object, **named: object) -> None:
+        # A Factory keeps pointers into its loader, and CrossValidation deletes it, so Python must not.
+        construct(self, *arguments, **named)
+        ROOT.SetOwnership(self, False)
+
+    ROOT.hepboost.DataLoader.__init__ = construct_unowned
+
 
 def _shell_commands() -> str:
     folders = {

@@ -1,0 +1,10 @@
+import pytest
+
+from tmva import jobs
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    yield
+    jobs.close_files()
