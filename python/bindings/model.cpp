@@ -1,6 +1,7 @@
 #include "hepboost/model.hpp"
 
 #include "arrays.hpp"
+#include "hepboost/tmva_file.hpp"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -51,6 +52,23 @@ std::vector<Model> members_of(const Model& model) {
     return model.needs_event_id() ? std::get<Folds>(model.definition().kind).members : std::vector<Model>();
 }
 
+Names classes_of(const Model& model) {
+    const auto* multiclass = std::get_if<Multiclass>(&model.definition().kind);
+    return multiclass ? multiclass->classes : Names();
+}
+
+void bind_tmva_reader(nb::module_& module) {
+    module.attr("tmva_absent") = tmva_absent;
+    module.def("is_tmva_file", [](const nb::bytes& text) { return is_tmva_file(text_of(text)); }, "text"_a);
+    nb::class_<TmvaReader>(module, "TmvaReader", "Its methods are handlers for expat, with ordered attributes.")
+        .def(nb::init<>())
+        .def("start", [](TmvaReader& self, std::string_view name,
+                         const std::vector<std::string_view>& attributes) { self.start(name, attributes); })
+        .def("text", &TmvaReader::text)
+        .def("end", [](TmvaReader& self, std::string_view) { self.end(); })
+        .def("model", &TmvaReader::model);
+}
+
 void bind_constructors(nb::class_<Model>& model) {
     model
         .def_static(
@@ -63,17 +81,10 @@ void bind_constructors(nb::class_<Model>& model) {
             "lowest"_a.sig("...") = -HUGE_VAL, "highest"_a.sig("...") = HUGE_VAL)
         .def_static(
             "from_committee",
-            [](Names features, std::vector<Forest> forests, Doubles cuts, Doubles widths) {
-                return Model({std::move(features), Committee{std::move(forests), std::move(cuts), std::move(widths)}});
+            [](Names features, std::vector<Forest> forests, double width) {
+                return Model({std::move(features), Committee{std::move(forests), width}});
             },
-            "features"_a, "forests"_a, "cuts"_a, "widths"_a)
-        .def_static(
-            "from_grid",
-            [](Names features, std::vector<std::vector<float>> edges, const Array<const double>& values) {
-                return Model(
-                    {std::move(features), Grid{std::move(edges), {values.data(), values.data() + values.size()}}});
-            },
-            "features"_a, "edges"_a, "values"_a)
+            "features"_a, "forests"_a, "width"_a)
         .def_static(
             "from_folds",
             [](const std::vector<Model>& members, std::uint64_t seed) {
@@ -102,14 +113,19 @@ void bind_model(nb::module_& module) {
         .value("tmva", Output::tmva);
 
     module.attr("most_file_bytes") = Model::most_file_bytes;
+    module.def("check_file_size", &check_file_size, "size"_a);
     module.def("fold_of", &folds_of, "event_ids"_a, "folds"_a, "seed"_a = 0);
 
     nb::class_<Model> model(module, "Model", "A trained model of any kind, which never changes.");
     bind_constructors(model);
+    bind_tmva_reader(module);
     model.def_prop_ro("features", &Model::features)
         .def_prop_ro("needs_event_id", &Model::needs_event_id)
         .def_prop_ro("forests", &forests_of, nb::rv_policy::move, "Copies of the forests.")
         .def_prop_ro("members", &members_of, nb::rv_policy::move, "The models of the folds.")
+        .def_prop_ro("quantity", &Model::quantity)
+        .def_prop_ro("classes", &classes_of, "The names of a multiclass model's classes.")
+        .def("to_tmva", [](const Model& self) { return bytes_of(to_tmva(self)); })
         .def_prop_ro("estimator", [](const Model& self) { return self.definition().estimator; })
         .def("width", &Model::width, "output"_a)
         .def("score", &score, "table"_a, "output"_a = Output::prediction, "threads"_a = 0, "event_ids"_a = nb::none(),

@@ -3,6 +3,7 @@
 #include "hepboost/forest.hpp"
 #include "hepboost/table.hpp"
 #include "hepboost/thread_pool.hpp"
+#include "hepboost/transforms.hpp"
 
 #include <cstdint>
 #include <filesystem>
@@ -33,17 +34,22 @@ struct TreeSum {
     double highest = std::numeric_limits<double>::infinity();
 };
 
-/// uBoost: the mean over forests of sigmoid((sum - cut) / width) or, where the width is zero, of sum > cut.
+/// uBoost: the mean over forests of sigmoid(sum / width) or, where the width is zero, of sum > 0.
 struct Committee {
     std::vector<Forest> forests;
-    std::vector<double> cuts;
-    std::vector<double> widths;
+    double width = 0;
 };
 
-/// A value per cell. A feature's bin is the number of its edges that it reaches, so NaN is in bin 0.
-struct Grid {
-    std::vector<std::vector<float>> edges;
-    std::vector<double> values; ///< The last feature's bin runs fastest.
+/// TMVA's multiclass BDT: the softmax of one forest per class.
+struct Multiclass {
+    std::vector<Forest> forests;
+    std::vector<std::string> classes;
+};
+
+/// TMVA's AdaBoostR2: the mean of the third of the forests' sums that lies around their weighted median.
+struct Median {
+    std::vector<Forest> forests;
+    std::vector<double> weights;
 };
 
 /// An event is scored by `members[fold_of(id, members.size(), seed)]`.
@@ -56,7 +62,7 @@ struct Folds {
 std::size_t fold_of(std::uint64_t event_id, std::size_t folds, std::uint64_t seed);
 
 enum class Output {
-    raw,           ///< The sum of trees before the link, such as log-odds.
+    raw,           ///< The sum of trees before the link, such as log-odds; the logit of a committee's vote.
     prediction,    ///< The probability of signal, the mean vote, the regressed value or the multiplier.
     probabilities, ///< One per class. Of two classes, the background comes first.
     tmva,          ///< What TMVA::Reader gives for the model's weight file.
@@ -66,12 +72,14 @@ enum class Output {
 /// Bad input and damaged files throw std::invalid_argument, with the cause.
 class Model {
 public:
-    using Kind = std::variant<TreeSum, Committee, Grid, Folds>;
+    using Kind = std::variant<TreeSum, Committee, Multiclass, Median, Folds>;
 
     struct Definition {
         std::vector<std::string> features;
         Kind kind;
-        std::string estimator = {}; ///< A JSON object that only Python interprets, or nothing.
+        std::vector<Transform> transforms = {}; ///< Applied to the features in order, before the trees.
+        bool from_tmva = false;                 ///< Then the prediction is TMVA's response.
+        std::string estimator = {};             ///< A JSON object that only Python interprets, or nothing.
     };
 
     static constexpr int format_version = 1;
@@ -79,7 +87,7 @@ public:
 
     explicit Model(Definition definition);
 
-    /// Reads a plain JSON model file. For gzipped and TMVA files, see hepboost/scorer.hpp.
+    /// Reads a plain JSON model file. With ROOT, hepboost::load also reads gzipped and TMVA files.
     static Model load(const std::filesystem::path& path);
     static Model from_json(std::string_view text);
     /// `estimator`, where given, takes the place of the definition's.
@@ -88,6 +96,8 @@ public:
     [[nodiscard]] const Definition& definition() const;
     [[nodiscard]] const std::vector<std::string>& features() const { return definition().features; }
     [[nodiscard]] bool needs_event_id() const { return std::holds_alternative<Folds>(definition().kind); }
+    /// "score", "value" or "multiplier": what the prediction is.
+    [[nodiscard]] std::string_view quantity() const;
     /// The number of values per event. Throws where the model has no such output.
     [[nodiscard]] std::size_t width(Output output) const;
 
@@ -104,5 +114,8 @@ private:
     struct Body;
     std::shared_ptr<const Body> body_;
 };
+
+/// Throws for more than Model::most_file_bytes.
+void check_file_size(std::size_t bytes);
 
 } // namespace hepboost

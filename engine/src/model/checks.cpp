@@ -1,14 +1,12 @@
 #include "model/checks.hpp"
 
-#include <algorithm>
-#include <cmath>
+#include "model/transforming.hpp"
 
 namespace hepboost {
 namespace {
 
-bool all_finite(const std::vector<double>& values) {
-    return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
-}
+constexpr std::size_t most_features = 100'000;
+constexpr std::size_t most_forests = 100'000;
 
 /// Returns the largest size of a leaf's value.
 float check_tree(const Tree& tree, std::size_t columns) {
@@ -29,7 +27,7 @@ float check_tree(const Tree& tree, std::size_t columns) {
         require(!std::isnan(node.threshold), "a threshold is not a number");
         require(node.left > index && node.left < size - 1, "a node's children must follow it within its tree");
         require(depths[node.left] == 0 && depths[node.left + 1] == 0, "a tree has a node with two parents");
-        require(depths[index] <= deepest_tree, "a tree is deeper than the limit of 256 levels");
+        require(depths[index] <= deepest_tree, "a tree is deeper than the limit of 200 levels");
         depths[node.left] = depths[node.left + 1] = depths[index] + 1;
     }
     return largest;
@@ -53,50 +51,54 @@ void check_kind(const TreeSum& sum, const Model::Definition&, std::size_t column
     require(sum.votes == Votes::none || sum.link == Link::logistic, "an AdaBoost forest needs the logistic link");
 }
 
-void check_kind(const Committee& committee, const Model::Definition&, std::size_t columns) {
-    const std::size_t size = committee.forests.size();
-    require(size > 0 && committee.cuts.size() == size && committee.widths.size() == size,
-            "a committee needs at least one forest, and a cut and a width for each");
-    require(all_finite(committee.widths) && std::ranges::min(committee.widths) >= 0,
-            "a committee's widths must be finite and not negative");
-    require(all_finite(committee.cuts), "a committee's cut is not finite");
-    for (const Forest& forest : committee.forests)
+void check_forests(const std::vector<Forest>& forests, std::size_t columns) {
+    require(!forests.empty(), "the model has no forests");
+    require(forests.size() <= most_forests, "the model has more than the limit of 100,000 forests");
+    for (const Forest& forest : forests)
         check_forest(forest, columns);
 }
 
-void check_kind(const Grid& grid, const Model::Definition&, std::size_t columns) {
-    require(grid.edges.size() == columns, "a grid needs a list of edges for each feature");
-    double cells = 1;
-    for (const auto& edges : grid.edges) {
-        require(std::ranges::none_of(edges, [](float edge) { return std::isnan(edge); }) &&
-                    std::ranges::is_sorted(edges),
-                "a grid's edges must be numbers in rising order");
-        cells *= static_cast<double>(edges.size() + 1);
-    }
-    require(cells == static_cast<double>(grid.values.size()), "a grid needs one value per cell");
-    require(all_finite(grid.values), "a grid's value is not finite");
+void check_kind(const Committee& committee, const Model::Definition&, std::size_t columns) {
+    check_forests(committee.forests, columns);
+    require(committee.width >= 0 && committee.width < 1e38, "a committee's width must be finite and not negative");
+}
+
+void check_kind(const Multiclass& multiclass, const Model::Definition&, std::size_t columns) {
+    check_forests(multiclass.forests, columns);
+    require(multiclass.classes.size() > 1 && multiclass.classes.size() == multiclass.forests.size(),
+            "a multiclass model needs at least two classes, and one forest for each");
+}
+
+void check_kind(const Median& median, const Model::Definition&, std::size_t columns) {
+    check_forests(median.forests, columns);
+    require(median.weights.size() == median.forests.size() && all_finite(median.weights),
+            "a median needs one finite weight per forest");
 }
 
 void check_kind(const Folds& folds, const Model::Definition& definition, std::size_t) {
     require(!folds.members.empty(), "a k-fold model has no members");
-    const Model::Kind& first = folds.members.front().definition().kind;
+    require(definition.transforms.empty(), "a k-fold model has no transforms of its own");
+    const Model& first = folds.members.front();
     for (const Model& member : folds.members) {
-        const Model::Kind& kind = member.definition().kind;
         require(!member.needs_event_id(), "a member of a k-fold model cannot be a k-fold model");
         require(member.features() == definition.features, "the members of a k-fold model must share their features");
-        const auto* sum = std::get_if<TreeSum>(&kind);
-        require(kind.index() == first.index() && (!sum || sum->link == std::get<TreeSum>(first).link),
+        require(member.definition().kind.index() == first.definition().kind.index() &&
+                    member.quantity() == first.quantity() &&
+                    member.width(Output::prediction) == first.width(Output::prediction),
                 "the members of a k-fold model must be of one kind");
     }
 }
 
 } // namespace
 
-void check(const Model::Definition& definition) {
+std::size_t check(const Model::Definition& definition) {
     require(!definition.features.empty(), "a model needs at least one feature");
     require(definition.features.size() <= most_features, "the model has more than the limit of 100,000 features");
-    const std::size_t columns = definition.features.size();
+    std::size_t columns = definition.features.size();
+    for (const Transform& transform : definition.transforms)
+        columns = check(transform, columns);
     std::visit([&](const auto& kind) { check_kind(kind, definition, columns); }, definition.kind);
+    return columns;
 }
 
 void check_file_size(std::size_t bytes) {

@@ -2,25 +2,24 @@
 
 #include "hepboost/model.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <stdexcept>
 
 namespace hepboost {
 
-inline constexpr std::size_t most_features = 100'000;
-inline constexpr int deepest_tree = 256;
-
-template <class... Visitors>
-struct Overloaded : Visitors... {
-    using Visitors::operator()...;
-};
+inline constexpr int deepest_tree = 200;
 
 inline void require(bool condition, const char* cause) {
     if (!condition) throw std::invalid_argument(cause);
 }
 
-/// Throws unless every index in the definition is in range and every number is usable.
-void check(const Model::Definition& definition);
+inline bool all_finite(const auto& values) {
+    return std::ranges::all_of(values, [](auto value) { return std::isfinite(value); });
+}
 
-void check_file_size(std::size_t bytes);
+/// Throws unless every index in the definition is in range and every number is usable.
+/// Returns the number of columns that the trees see.
+std::size_t check(const Model::Definition& definition);
 
 } // namespace hepboost

@@ -1,30 +1,54 @@
 #pragma once
 
-#include "hepboost/forest.hpp"
-#include "hepboost/table.hpp"
+#include "kernels/scoring.hpp"
 
 #include <span>
+#include <vector>
 
 namespace hepboost {
 
-/// Forests laid out for scoring. Sums leave out the bias.
+/// Forests laid out for the scoring kernels. Their sums leave out the bias.
 class CompiledForests {
 public:
-    CompiledForests(std::span<const Forest> forests) : forests_(forests) {}
+    /// One thread's working memory for a block of events.
+    struct Block {
+        struct alignas(64) Column {
+            float values[scoring::column_stride];
+        };
+        struct alignas(64) ByteColumn {
+            std::uint8_t bytes[scoring::block_events];
+        };
+        std::vector<Column> columns;
+        std::vector<ByteColumn> byte_columns;
+    };
+
+    CompiledForests(std::span<const Forest> forests, std::size_t columns);
 
     [[nodiscard]] float sum(std::size_t forest, const float* event) const {
-        float total = 0;
-        for (const Tree& tree : forests_[forest].trees) {
-            const Node* node = tree.nodes.data();
-            while (!node->is_leaf())
-                node = &tree.nodes[node->left + (event[node->feature] >= node->threshold)];
-            total += node->value;
-        }
-        return total;
+        const std::size_t first = first_groups_[forest];
+        return kernels_.sum_event(groups_.data() + first, first_groups_[forest + 1] - first, nodes_.data(), event,
+                                  columns_);
     }
 
+    /// Takes up to scoring::block_events events: those at `first` plus each of `rows` or, without those, from there on.
+    void fill(Block& block, const TableView& table, std::size_t first, const std::uint32_t* rows,
+              std::size_t count) const;
+    /// Writes scoring::block_events sums.
+    void sum(std::size_t forest, const Block& block, float* sums) const;
+
 private:
-    std::span<const Forest> forests_;
+    struct Compiler;
+
+    const scoring::Kernels& kernels_ = scoring_kernels();
+    std::size_t columns_;
+    std::vector<std::size_t> first_crowns_{0}; ///< By forest, with one more for the end; likewise first_groups_.
+    std::vector<std::size_t> first_groups_{0};
+    std::vector<scoring::Crown> crowns_;
+    std::vector<scoring::Group> groups_;
+    std::vector<scoring::ByteColumn> byte_columns_;
+    std::vector<scoring::Split> splits_;
+    std::vector<float> numbers_;
+    std::vector<Node> nodes_;
 };
 
 } // namespace hepboost

@@ -7,8 +7,13 @@ namespace hepboost {
 namespace {
 
 using namespace fields;
+using Doubles = std::vector<double>;
+using Floats = std::vector<float>;
+using Names = std::vector<std::string>;
 
-constexpr std::array kind_names{"tree_sum", "committee", "grid", "folds"}; // In the order of Model::Kind.
+constexpr std::array kind_names{"tree_sum", "committee", "multiclass", "median",
+                                "folds"};                                            // In the order of Model::Kind.
+constexpr std::array transform_names{"rescale", "rotate", "flatten", "linear_cuts"}; // In the order of Transform.
 constexpr std::array link_names{"identity", "logistic", "exponential"};
 constexpr std::array votes_names{"none", "yes_no", "purity"};
 
@@ -85,10 +90,49 @@ TreeSum read_tree_sum(const Json& object) {
 }
 
 Json write_kind(const Committee& committee) {
-    return {{"forests", write_forests(committee.forests)}, {"cuts", committee.cuts}, {"widths", committee.widths}};
+    return {{"forests", write_forests(committee.forests)}, {"width", committee.width}};
 }
 
-Json write_kind(const Grid& grid) { return {{"edges", write(grid.edges)}, {"values", grid.values}}; }
+Json write_kind(const Multiclass& multiclass) {
+    return {{"forests", write_forests(multiclass.forests)}, {"classes", multiclass.classes}};
+}
+
+Json write_kind(const Median& median) {
+    return {{"forests", write_forests(median.forests)}, {"weights", median.weights}};
+}
+
+Json write_kind(const Rescale& rescale) {
+    return {{"columns", rescale.columns},
+            {"lows", write(rescale.lows)},
+            {"highs", write(rescale.highs)},
+            {"keep_zero", rescale.keep_zero}};
+}
+
+Json write_kind(const Rotate& rotate) {
+    return {{"columns", rotate.columns}, {"means", rotate.means}, {"rows", rotate.rows}};
+}
+
+Json write_kind(const Flatten& flatten) {
+    return {{"columns", flatten.columns},
+            {"edges", flatten.edges},
+            {"heights", write(flatten.heights)},
+            {"gaussian", flatten.gaussian}};
+}
+
+Json write_kind(const LinearCuts& cuts) { return {{"rows", cuts.rows}, {"cuts", write(cuts.cuts)}}; }
+
+Transform read_transform(const Json& object) {
+    using Rows = std::vector<Doubles>;
+    const std::string_view name = transform_names[read_choice(object, "kind", transform_names)];
+    if (name == "linear_cuts") return LinearCuts{read<Rows>(object, "rows"), read<Floats>(object, "cuts")};
+    const auto columns = read<Columns>(object, "columns");
+    if (name == "rotate") return Rotate{columns, read<Doubles>(object, "means"), read<Rows>(object, "rows")};
+    if (name == "rescale")
+        return Rescale{columns, read<Floats>(object, "lows"), read<Floats>(object, "highs"),
+                       read<bool>(object, "keep_zero")};
+    return Flatten{columns, read<Rows>(object, "edges"), read<std::vector<Floats>>(object, "heights"),
+                   read<bool>(object, "gaussian")};
+}
 
 Json write_model(const Model& model);
 
@@ -104,19 +148,22 @@ Json write_model(const Model& model) {
     Json object = std::visit([](const auto& kind) { return write_kind(kind); }, definition.kind);
     object["kind"] = kind_names[definition.kind.index()];
     object["features"] = definition.features;
+    if (definition.from_tmva) object["from_tmva"] = true;
+    for (const Transform& transform : definition.transforms) {
+        object["transforms"].push_back(std::visit([](const auto& kind) { return write_kind(kind); }, transform));
+        object["transforms"].back()["kind"] = transform_names[transform.index()];
+    }
     return object;
 }
 
 Model::Definition read_model(const Json& object);
 
 Model::Kind read_kind(const Json& object) {
-    using Doubles = std::vector<double>;
     const std::string_view name = kind_names[read_choice(object, "kind", kind_names)];
     if (name == "tree_sum") return read_tree_sum(object);
-    if (name == "committee")
-        return Committee{read_forests(object), read<Doubles>(object, "cuts"), read<Doubles>(object, "widths")};
-    if (name == "grid")
-        return Grid{read<std::vector<std::vector<float>>>(object, "edges"), read<Doubles>(object, "values")};
+    if (name == "committee") return Committee{read_forests(object), read<double>(object, "width")};
+    if (name == "multiclass") return Multiclass{read_forests(object), read<Names>(object, "classes")};
+    if (name == "median") return Median{read_forests(object), read<Doubles>(object, "weights")};
     Folds folds{{}, read<std::uint64_t>(object, "seed")};
     for (const Json& member : list_at(object, "members"))
         folds.members.emplace_back(read_model(member));
@@ -124,7 +171,12 @@ Model::Kind read_kind(const Json& object) {
 }
 
 Model::Definition read_model(const Json& object) {
-    return {read<std::vector<std::string>>(object, "features"), read_kind(object)};
+    Model::Definition definition{read<Names>(object, "features"), read_kind(object)};
+    read_optional(object, "from_tmva", definition.from_tmva);
+    if (object.contains("transforms"))
+        for (const Json& transform : list_at(object, "transforms"))
+            definition.transforms.push_back(read_transform(transform));
+    return definition;
 }
 
 /// Refuses text that would exhaust the stack or the memory, before any of it is parsed.

@@ -102,12 +102,12 @@ class StateCodec:
         return {"type": "model", "file": json.loads(text)}
 
     def _encode_instance(self, value: Any, cls: Any) -> dict[str, Any]:
-        if _is_record(cls):
-            names = cls._fields if issubclass(cls, tuple) else [f.name for f in dataclasses.fields(cls) if f.init]
-            fitted = {}
-        else:
+        if _is_estimator(cls):
             names = cls._get_param_names()
             fitted = {name: self.encode(item) for name, item in vars(value).items() if _is_fitted_name(name)}
+        else:
+            names = cls._fields if issubclass(cls, tuple) else [f.name for f in dataclasses.fields(cls) if f.init]
+            fitted = {}
         settings = {name: self.encode(getattr(value, name)) for name in names}
         return {"type": "object", "class": cls.__name__, "settings": settings, "fitted": fitted}
 

@@ -1,0 +1,313 @@
+#include "kernels/scoring.hpp"
+
+#include "kernels/vector.hpp"
+
+#include <utility>
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+namespace hepboost::HEPBOOST_ISA {
+namespace {
+
+using namespace scoring;
+using Floats = Vector<float>;
+using Words = Vector<std::uint32_t>;
+using Bytes = Vector<std::int8_t>;
+
+constexpr std::size_t width = lanes<float>;
+/// A register of bytes holds four registers of events: byte j of word i is event j × width + i.
+constexpr std::size_t byte_width = lanes<std::int8_t>;
+
+template <class To, class From>
+To as(From from) {
+    return __builtin_bit_cast(To, from);
+}
+
+/// table[index % Size]. Small tables are searched in registers.
+template <std::size_t Size>
+[[gnu::always_inline]] inline Floats look_up(const float* table, Words index) {
+#ifdef __AVX512F__
+    if constexpr (Size <= width) return _mm512_maskz_permutexvar_ps(0xFFFF, as<__m512i>(index), load<Floats>(table));
+    if constexpr (Size == 2 * width)
+        return _mm512_permutex2var_ps(load<Floats>(table), as<__m512i>(index), load<Floats>(table + width));
+    if constexpr (Size > 2 * width && Size <= 16 * width)
+        return (index & std::uint32_t{Size / 2}) != 0 ? look_up<Size / 2>(table + Size / 2, index)
+                                                      : look_up<Size / 2>(table, index);
+#elif defined(__AVX2__)
+    if constexpr (Size <= width) return _mm256_permutevar8x32_ps(load<Floats>(table), as<__m256i>(index));
+    if constexpr (Size > width && Size <= 8 * width)
+        return _mm256_blendv_ps(look_up<Size / 2>(table, index), look_up<Size / 2>(table + Size / 2, index),
+                                as<Floats>(index << (32 - __builtin_ctz(Size))));
+#endif
+    index &= std::uint32_t{Size - 1};
+    return [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
+        return Floats{table[index[Lane]]...};
+    }(std::make_index_sequence<width>());
+}
+
+template <std::size_t Size, std::size_t Half, std::size_t... Lane>
+VectorOf<float, Size> interleave(VectorOf<float, Size> a, VectorOf<float, Size> b, std::index_sequence<Lane...>) {
+    return __builtin_shufflevector(a, b, (Half * Size / 2 + Lane / 2 + Lane % 2 * Size)...);
+}
+
+/// Transposes Size columns of Size rows.
+template <std::size_t Size, class T>
+void gather_tile(const T* const* rows, std::size_t column, float* destination) {
+    VectorOf<float, Size> tile[Size], next[Size];
+#pragma GCC unroll 16
+    for (std::size_t row = 0; row < Size; ++row)
+        tile[row] = __builtin_convertvector(load<VectorOf<T, Size>>(rows[row] + column), VectorOf<float, Size>);
+#pragma GCC unroll 4
+    for (std::size_t round = 1; round < Size; round *= 2) {
+#pragma GCC unroll 8
+        for (std::size_t row = 0; row < Size / 2; ++row) {
+            next[2 * row] = interleave<Size, 0>(tile[row], tile[row + Size / 2], std::make_index_sequence<Size>());
+            next[2 * row + 1] = interleave<Size, 1>(tile[row], tile[row + Size / 2], std::make_index_sequence<Size>());
+        }
+#pragma GCC unroll 16
+        for (std::size_t row = 0; row < Size; ++row)
+            tile[row] = next[row];
+    }
+#pragma GCC unroll 16
+    for (std::size_t row = 0; row < Size; ++row)
+        store(destination + (column + row) * column_stride, tile[row]);
+}
+
+/// The last tile of a row overlaps the one before.
+template <std::size_t Size, class T>
+void gather_tiles(const T* const* rows, std::size_t features, float* columns) {
+    for (std::size_t event = 0; event < block_events; event += Size)
+        for (std::size_t column = 0; column < features; column += Size)
+            gather_tile<Size>(rows + event, column + Size < features ? column : features - Size, columns + event);
+}
+
+template <class T>
+void gather_from(const TableView& table, std::size_t first, const std::uint32_t* listed, std::size_t count,
+                 float* columns) {
+    const T* rows[block_events];
+    for (std::size_t event = 0; event < block_events; ++event) {
+        const std::size_t kept = event < count ? event : 0;
+        rows[event] = static_cast<const T*>(table.data) +
+                      static_cast<std::ptrdiff_t>(first + (listed ? listed[kept] : kept)) * table.row_stride;
+    }
+    if (table.column_stride == 1 && table.columns >= width) return gather_tiles<width>(rows, table.columns, columns);
+    if (table.column_stride == 1 && table.columns >= 4) return gather_tiles<4>(rows, table.columns, columns);
+    const bool contiguous = table.row_stride == 1 && !listed && count == block_events;
+    for (std::size_t column = 0; column < table.columns; ++column) {
+        const std::ptrdiff_t offset = static_cast<std::ptrdiff_t>(column) * table.column_stride;
+        float* destination = columns + column * column_stride;
+        if (contiguous)
+            for (std::size_t event = 0; event < block_events; ++event)
+                destination[event] = static_cast<float>((rows[0] + offset)[event]);
+        else
+            for (std::size_t event = 0; event < block_events; ++event)
+                destination[event] = static_cast<float>(rows[event][offset]);
+    }
+}
+
+void gather(const TableView& table, std::size_t first, const std::uint32_t* rows, std::size_t count, float* columns) {
+    (table.is_double ? gather_from<double> : gather_from<float>)(table, first, rows, count, columns);
+}
+
+/// Binary search, for several registers of values at once.
+template <std::size_t Size, std::size_t Count>
+[[gnu::always_inline]] inline void search(const float* values, const float* thresholds, std::uint32_t levels,
+                                          Words (&bins)[Count]) {
+    if (levels == 0) return;
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < Count; ++k) {
+        const Floats threshold = Size == 1 ? Floats{} + thresholds[1] : look_up<Size>(thresholds + Size, bins[k]);
+        bins[k] += bins[k];
+        bins[k] = load<Floats>(values + k * width) >= threshold ? bins[k] + 1 : bins[k];
+    }
+    if constexpr (2 * Size < most_exits) search<2 * Size>(values, thresholds, levels - 1, bins);
+}
+
+void quantise(const float* columns, const ByteColumn* byte_columns, std::size_t count, const float* numbers,
+              std::uint8_t* bytes) {
+    for (std::size_t index = 0; index < count; ++index) {
+        const ByteColumn column = byte_columns[index];
+        for (std::size_t event = 0; event < block_events; event += 2 * byte_width) {
+            Words bins[8] = {};
+            search<1>(columns + column.feature * column_stride + event, numbers + column.thresholds, column.levels,
+                      bins);
+            for (std::size_t half = 0; half < 2; ++half) {
+                const Words* four = bins + 4 * half;
+                // The top bit is flipped because AVX2 compares only signed bytes.
+                store(bytes + index * block_events + event + half * byte_width,
+                      (four[0] | four[1] << 8 | four[2] << 16 | four[3] << 24) ^ 0x80808080);
+            }
+        }
+    }
+}
+
+/// Registers of bytes that go through a tree together, which hides the latency of each step.
+constexpr std::size_t together = byte_width == 64 ? 4 : 8;
+
+template <std::size_t Size, bool Add>
+[[gnu::always_inline]] inline void read_exits(const float* exits, const Bytes (&states)[together], float* results) {
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < together; ++k)
+#pragma GCC unroll 4
+        for (std::size_t byte = 0; byte < 4; ++byte) {
+            float* result = results + k * byte_width + byte * width;
+            const Floats found = look_up<Size>(exits, as<Words>(states[k]) >> (8 * byte));
+            store(result, Add ? load<Floats>(result) + found : found);
+        }
+}
+
+template <bool Add>
+[[gnu::always_inline]] inline void apply_crown(const Tables& tables, const Crown& crown, const std::uint8_t* bytes,
+                                               float* __restrict results) {
+    const Split* const splits = tables.splits + crown.splits;
+    const float* const exits = tables.numbers + crown.exits;
+    const std::uint32_t count = crown.exit_count;
+    for (std::size_t event = 0; event < block_events; event += together * byte_width) {
+        Bytes states[together] = {};
+        for (const Split* split = splits; split != splits + count - 1; ++split) {
+            const std::uint8_t* column = bytes + split->column + event;
+            const auto limit = as<Bytes>(Words{} + split->limit);
+            const auto first = as<Bytes>(Words{} + split->first);
+            const auto right = as<Bytes>(Words{} + split->right);
+#pragma GCC unroll 8
+            for (std::size_t k = 0; k < together; ++k) {
+                const auto moves = (load<Bytes>(column + k * byte_width) > limit) & (states[k] == first);
+                states[k] = byte_width == 64 ? (moves ? right : states[k]) : states[k] ^ (moves & (first ^ right));
+            }
+        }
+        if (count <= 8)
+            read_exits<8, Add>(exits, states, results + event);
+        else if (count <= 16)
+            read_exits<16, Add>(exits, states, results + event);
+        else if (count <= 32)
+            read_exits<32, Add>(exits, states, results + event);
+        else if (count <= 64)
+            read_exits<64, Add>(exits, states, results + event);
+        else
+            read_exits<most_exits, Add>(exits, states, results + event);
+    }
+}
+
+/// Takes each position one level down at a time, so that the loads of different ones overlap.
+template <class ValueOf>
+[[gnu::always_inline]] inline void descend(const Node* nodes, std::uint32_t* positions, std::size_t count,
+                                           std::uint32_t levels, ValueOf value_of) {
+    const auto step = [&](std::size_t k) {
+        const Node& node = nodes[positions[k]];
+        return static_cast<std::uint32_t>(node.left) + (value_of(k, node.feature) >= node.threshold);
+    };
+    for (; levels > 0; --levels) {
+#pragma GCC unroll 4
+        for (std::size_t k = 0; k < count; ++k) {
+            std::uint32_t next = step(k);
+            asm("" : "+r"(next)); // Keeps the compiler from emulating gathers, which is slower.
+            positions[k] = next;
+        }
+        if (levels <= 4) continue;
+        std::size_t arrived = 0;
+        while (arrived < count && static_cast<std::uint32_t>(nodes[positions[arrived]].left) == positions[arrived])
+            ++arrived;
+        if (arrived == count) return;
+    }
+}
+
+[[gnu::noinline]] void add_deep_tree(const Tables& tables, const Crown& crown, const float* columns,
+                                     const std::uint8_t* bytes, float* sums) {
+    alignas(64) float exits[block_events];
+    alignas(64) std::uint32_t positions[block_events];
+    apply_crown<false>(tables, crown, bytes, exits);
+    __builtin_memcpy(positions, exits, sizeof positions);
+    descend(tables.nodes, positions, block_events, crown.levels_below,
+            [&](std::size_t event, std::size_t feature) { return columns[feature * column_stride + event]; });
+    for (std::size_t event = 0; event < block_events; ++event)
+        sums[event] += tables.nodes[positions[event]].value;
+}
+
+void sum_block(const Tables& tables, const Crown* crowns, std::size_t trees, const float* columns,
+               const std::uint8_t* bytes, float* sums) {
+    alignas(64) float partial[block_events] = {};
+    __builtin_memset(sums, 0, sizeof partial);
+    for (std::size_t lane = 0; lane < group_trees && lane < trees; ++lane) {
+        for (std::size_t tree = lane; tree < trees; tree += group_trees) {
+            if (crowns[tree].levels_below > 0)
+                add_deep_tree(tables, crowns[tree], columns, bytes, partial);
+            else
+                apply_crown<true>(tables, crowns[tree], bytes, partial);
+        }
+        for (std::size_t event = 0; event < block_events; event += width) {
+            store(sums + event, load<Floats>(sums + event) + load<Floats>(partial + event));
+            store(partial + event, Floats{});
+        }
+    }
+}
+
+/// The exits that one event takes in a register of a group's trees.
+template <std::size_t Size>
+[[gnu::always_inline]] inline Words exits_of(const Group& group, std::size_t lane, const float* event) {
+    const auto goes_right = [&](auto pick) {
+        return look_up<Size>(event, pick(group.features)) >= as<Floats>(pick(group.thresholds));
+    };
+    const auto at = [&](const auto* row) { return load<Words>(row + lane); };
+    const auto a = goes_right([&](const auto* rows) { return at(rows[0]); });
+    const auto of_two = [&](const auto* rows, std::size_t step) { return a ? at(rows[step]) : at(rows[0]); };
+    const auto b = goes_right([&](const auto* rows) { return of_two(rows + 1, 1); });
+    const auto of_four = [&](const auto* rows, std::size_t step) {
+        return b ? of_two(rows + step, 2 * step) : of_two(rows, 2 * step);
+    };
+    const auto c = goes_right([&](const auto* rows) { return of_four(rows + 3, 1); });
+    return c ? of_four(group.exits + 1, 2) : of_four(group.exits, 2);
+}
+
+template <std::size_t Size>
+float sum_groups(const Group* groups, std::size_t count, const Node* nodes, const float* event) {
+    Floats partial[group_trees / width] = {};
+    for (const Group* group = groups; group != groups + count; ++group) {
+        alignas(64) std::uint32_t exits[group_trees];
+        for (std::size_t lane = 0; lane < group_trees; lane += width)
+            store(exits + lane, exits_of<Size>(*group, lane, event));
+        if (group->levels_below > 0) {
+            descend(nodes, exits, group->trees, group->levels_below,
+                    [&](std::size_t, std::size_t feature) { return event[feature]; });
+            for (std::size_t lane = 0; lane < group_trees; lane += width)
+                partial[lane / width] += [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
+                    return Floats{nodes[exits[lane + Lane]].value...};
+                }(std::make_index_sequence<width>());
+        } else {
+            for (std::size_t lane = 0; lane < group_trees; lane += width)
+                partial[lane / width] += load<Floats>(exits + lane);
+        }
+    }
+    float sum = 0;
+    for (std::size_t lane = 0; lane < group_trees; ++lane)
+        sum += partial[lane / width][lane % width];
+    return sum;
+}
+
+template <std::size_t Size = 8>
+float sum_event(const Group* groups, std::size_t count, const Node* nodes, const float* event, std::size_t features) {
+    if constexpr (Size > 8 * width) {
+        return sum_groups<std::size_t{1} << 31>(groups, count, nodes, event);
+    } else {
+        if (features > Size) return sum_event<2 * Size>(groups, count, nodes, event, features);
+        alignas(64) float padded[Size < width ? width : Size] = {};
+        __builtin_memcpy(padded, event, features * sizeof(float));
+        return sum_groups<Size>(groups, count, nodes, padded);
+    }
+}
+
+void vote(float* values, std::size_t count, float vote_width) {
+    if (vote_width > 0)
+        for (std::size_t k = 0; k < count; ++k)
+            values[k] = 1 / (1 + exponential(-values[k] / vote_width));
+    else
+        for (std::size_t k = 0; k < count; ++k)
+            values[k] = values[k] > 0 ? 1 : 0;
+}
+
+} // namespace
+
+const scoring::Kernels scoring_kernels{gather, quantise, sum_block, sum_event<>, vote};
+
+} // namespace hepboost::HEPBOOST_ISA

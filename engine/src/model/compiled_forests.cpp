@@ -1,0 +1,161 @@
+#include "model/compiled_forests.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace hepboost {
+namespace {
+
+using namespace scoring;
+
+constexpr std::size_t thresholds_per_column = most_exits - 1;
+constexpr int group_levels = 3;
+/// Of a tree that does not fit a crown. Below this, walking each event costs less than applying every split.
+constexpr int crown_levels = 6;
+constexpr float unreachable = NAN;
+
+int depth_of(const Tree& tree, int index = 0) {
+    const Node& node = tree.nodes[index];
+    return node.is_leaf() ? 0 : 1 + std::max(depth_of(tree, node.left), depth_of(tree, node.left + 1));
+}
+
+bool fits_a_crown(const Tree& tree) { return tree.nodes.size() < 2 * most_exits; }
+
+std::uint32_t four_times(std::size_t byte) { return static_cast<std::uint32_t>(byte) * 0x01010101; }
+
+} // namespace
+
+struct CompiledForests::Compiler {
+    CompiledForests& result;
+    std::vector<std::vector<float>> thresholds; ///< By feature, those of all crowns.
+    std::vector<std::size_t> first_columns = {};
+
+    void collect_thresholds(const Tree& tree, int index, int levels) {
+        const Node& node = tree.nodes[index];
+        if (node.is_leaf() || levels == 0) return;
+        thresholds[node.feature].push_back(node.threshold);
+        collect_thresholds(tree, node.left, levels - 1);
+        collect_thresholds(tree, node.left + 1, levels - 1);
+    }
+
+    void add_byte_column(std::size_t feature, std::span<const float> sorted) {
+        const auto levels = static_cast<std::uint32_t>(std::bit_width(sorted.size()));
+        result.byte_columns_.push_back(
+            {static_cast<std::uint32_t>(feature), levels, static_cast<std::uint32_t>(result.numbers_.size())});
+        result.numbers_.push_back(unreachable);
+        for (std::size_t step = std::size_t{1} << levels; step > 1; step /= 2)
+            for (std::size_t rank = step / 2 - 1; rank < std::size_t{1} << levels; rank += step)
+                result.numbers_.push_back(rank < sorted.size() ? sorted[rank] : unreachable);
+    }
+
+    void add_byte_columns() {
+        for (std::size_t feature = 0; feature < thresholds.size(); ++feature) {
+            auto& sorted = thresholds[feature];
+            std::ranges::sort(sorted);
+            sorted.erase(std::ranges::unique(sorted).begin(), sorted.end());
+            first_columns.push_back(result.byte_columns_.size());
+            for (std::size_t begin = 0; begin < sorted.size(); begin += thresholds_per_column)
+                add_byte_column(feature, {&sorted[begin], std::min(thresholds_per_column, sorted.size() - begin)});
+        }
+    }
+
+    /// Returns the root's index.
+    std::uint32_t add_nodes(const Tree& tree) {
+        const auto root = static_cast<std::int32_t>(result.nodes_.size());
+        for (const Node& node : tree.nodes)
+            result.nodes_.push_back(
+                node.is_leaf() ? Node{0, unreachable, static_cast<std::int32_t>(result.nodes_.size()), node.value}
+                               : Node{node.feature, node.threshold, root + node.left, 0});
+        return root;
+    }
+
+    void add_splits(Crown& crown, const Tree& tree, std::uint32_t root, int index, int levels) {
+        const Node& node = tree.nodes[index];
+        if (node.is_leaf() || levels == 0) {
+            result.numbers_.push_back(crown.levels_below > 0 ? std::bit_cast<float>(root + index) : node.value);
+            ++crown.exit_count;
+            return;
+        }
+        const auto& sorted = thresholds[node.feature];
+        const std::size_t rank = std::ranges::lower_bound(sorted, node.threshold) - sorted.begin();
+        const std::size_t column = first_columns[node.feature] + rank / thresholds_per_column;
+        const std::size_t split = result.splits_.size();
+        result.splits_.push_back({static_cast<std::uint32_t>(column * block_events),
+                                  four_times((rank % thresholds_per_column) ^ 0x80), four_times(crown.exit_count), 0});
+        add_splits(crown, tree, root, node.left, levels - 1);
+        result.splits_[split].right = four_times(crown.exit_count);
+        add_splits(crown, tree, root, node.left + 1, levels - 1);
+    }
+
+    /// A leaf above the third level becomes splits that nothing passes.
+    static void fill_lane(Group& group, std::size_t lane, const Tree& tree, std::uint32_t root, int index,
+                          std::size_t slot) {
+        const Node& node = tree.nodes[index];
+        if (slot >= std::size(group.features)) {
+            group.exits[slot - std::size(group.features)][lane] =
+                group.levels_below > 0 ? root + index : std::bit_cast<std::uint32_t>(node.value);
+            return;
+        }
+        group.features[slot][lane] = node.is_leaf() ? 0 : node.feature;
+        group.thresholds[slot][lane] = node.is_leaf() ? unreachable : node.threshold;
+        fill_lane(group, lane, tree, root, node.is_leaf() ? index : node.left, 2 * slot + 1);
+        if (!node.is_leaf()) fill_lane(group, lane, tree, root, node.left + 1, 2 * slot + 2);
+    }
+
+    void add_group(std::span<const Tree> trees) {
+        Group& group = result.groups_.emplace_back();
+        group.trees = trees.size();
+        int deepest = group_levels;
+        for (const Tree& tree : trees)
+            deepest = std::max(deepest, depth_of(tree));
+        group.levels_below = deepest - group_levels;
+        for (std::size_t lane = 0; lane < trees.size(); ++lane) {
+            const Tree& tree = trees[lane];
+            const std::uint32_t root = group.levels_below > 0 ? add_nodes(tree) : 0;
+            fill_lane(group, lane, tree, root, 0, 0);
+            Crown crown{static_cast<std::uint32_t>(result.splits_.size()),
+                        static_cast<std::uint32_t>(result.numbers_.size()), 0,
+                        static_cast<std::uint32_t>(fits_a_crown(tree) ? 0 : depth_of(tree) - crown_levels)};
+            add_splits(crown, tree, root, 0, fits_a_crown(tree) ? -1 : crown_levels);
+            result.crowns_.push_back(crown);
+        }
+    }
+};
+
+CompiledForests::CompiledForests(std::span<const Forest> forests, std::size_t columns) : columns_(columns) {
+    Compiler compiler{*this, std::vector<std::vector<float>>(columns)};
+    for (const Forest& forest : forests)
+        for (const Tree& tree : forest.trees)
+            compiler.collect_thresholds(tree, 0, fits_a_crown(tree) ? -1 : crown_levels);
+    compiler.add_byte_columns();
+
+    nodes_.push_back({0, unreachable, 0, 0}); // Where a group's unused lanes end.
+    for (const Forest& forest : forests) {
+        for (std::size_t begin = 0; begin < forest.trees.size(); begin += group_trees)
+            compiler.add_group({&forest.trees[begin], std::min(group_trees, forest.trees.size() - begin)});
+        first_crowns_.push_back(crowns_.size());
+        first_groups_.push_back(groups_.size());
+    }
+    numbers_.resize(numbers_.size() + table_padding);
+}
+
+void CompiledForests::fill(Block& block, const TableView& table, std::size_t first, const std::uint32_t* rows,
+                           std::size_t count) const {
+    // They only grow, because the members of a k-fold model take turns with one block.
+    block.columns.resize(std::max(block.columns.size(), columns_));
+    block.byte_columns.resize(std::max(block.byte_columns.size(), byte_columns_.size()));
+    auto* columns = reinterpret_cast<float*>(block.columns.data());
+    kernels_.gather(table, first, rows, count, columns);
+    kernels_.quantise(columns, byte_columns_.data(), byte_columns_.size(), numbers_.data(),
+                      reinterpret_cast<std::uint8_t*>(block.byte_columns.data()));
+}
+
+void CompiledForests::sum(std::size_t forest, const Block& block, float* sums) const {
+    kernels_.sum_block({splits_.data(), numbers_.data(), nodes_.data()}, crowns_.data() + first_crowns_[forest],
+                       first_crowns_[forest + 1] - first_crowns_[forest],
+                       reinterpret_cast<const float*>(block.columns.data()),
+                       reinterpret_cast<const std::uint8_t*>(block.byte_columns.data()), sums);
+}
+
+} // namespace hepboost

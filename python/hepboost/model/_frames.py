@@ -1,0 +1,83 @@
+"""Scoring in RDataFrame, on one machine or on a cluster."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from hepboost import _core
+from hepboost._names import unknown_name
+from hepboost.model._reading import read_model
+
+
+def define(
+    frame: Any,
+    name: str,
+    model: Any,
+    *,
+    columns: Mapping[str, str] | None = None,
+    event_id: str | None = None,
+    output: Literal["prediction", "raw", "probabilities", "tmva"] = "prediction",
+) -> Any:
+    """Return the RDataFrame, which may be distributed, with the model's output as the new column `name`.
+
+    Parameters
+    ----------
+    model
+        A fitted estimator, or the path of a model file or a TMVA weight file.
+    columns
+        For a feature, the column or expression to use in place of its own name.
+    event_id
+        The column of event ids, which a k-fold model needs.
+    output
+        "prediction" is the probability of signal, the regressed value or the multiplier, and for a TMVA file its
+        response. "raw" is the sum of the trees, "probabilities" one value per class, and "tmva" `tmva_response`.
+    """
+    from hepboost import tmva
+
+    if output not in _core.Output.__members__:
+        raise unknown_name("output", output, list(_core.Output.__members__))
+    if isinstance(model, str | os.PathLike):
+        model = read_model(model)
+    text = (model if isinstance(model, _core.Model) else model._model_to_save()).to_json().decode()
+
+    tmva.load()
+    import ROOT
+
+    ROOT.gInterpreter.Declare("#include <hepboost/scorer.hpp>")
+    options = ROOT.hepboost.ScoreOptions()
+    options.event_id = event_id or ""
+    options.output = getattr(ROOT.hepboost.Output, output)
+    for feature, source in (columns or {}).items():
+        options.columns[feature] = source
+    try:
+        key = str(ROOT.hepboost.rdf.keep(text))
+        plan = ROOT.hepboost.rdf.plan(key, name, frame.GetColumnNames(), options)
+    except ROOT.std.invalid_argument as error:
+        raise ValueError(error.what()) from None
+
+    if type(frame).__module__.startswith("ROOT._distrdf"):
+        for code in (_loading_code(), _keeping_code(key, text), str(plan.declaration)):
+            ROOT.RDF.Distributed.DistributeCppCode(code)
+    for alias in plan.aliases:
+        frame = frame.Alias(str(alias.first), str(alias.second))
+    return frame.Define(name, str(plan.call))
+
+
+def _literal(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _loading_code() -> str:
+    """Workers load the library through declared code, which leaves `Distributed.initialize` to the user."""
+    prefix = Path(_core.__file__).parent
+    return (
+        f"#pragma cling add_library_path({_literal(str(prefix / 'lib'))})\n"
+        f"#pragma cling add_include_path({_literal(str(prefix / 'include'))})\n"
+        "#include <hepboost/scorer.hpp>"
+    )
+
+
+def _keeping_code(key: str, text: str) -> str:
+    return f"namespace hepboost::rdf {{ const std::string key_{key} = keep({_literal(text)}); }}"
