@@ -1,15 +1,19 @@
 """The ATLAS Higgs machine learning challenge (CERN Open Data record 328), with a jet energy scale."""
 
 import os
+import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from hepboost import io
+from hepboost._validation import as_event_ids, as_features, as_numbers, check_class_totals, encode_labels
 from hepboost.datasets._events import Events
 
 ABSENT = -999.0
 _YIELDS = np.array([410_999.847, 691.989])  # Background and signal, summed over the whole file.
+_LABELS = np.array(["b", "s"])
 _FEATURES = """
     DER_mass_MMC DER_mass_transverse_met_lep DER_mass_vis DER_pt_h DER_deltaeta_jet_jet DER_mass_jet_jet
     DER_prodeta_jet_jet DER_deltar_tau_lep DER_pt_tot DER_sum_pt DER_pt_ratio_lep_tau DER_met_phi_centrality
@@ -17,19 +21,25 @@ _FEATURES = """
     PRI_met_sumet PRI_jet_num PRI_jet_leading_pt PRI_jet_leading_eta PRI_jet_leading_phi PRI_jet_subleading_pt
     PRI_jet_subleading_eta PRI_jet_subleading_phi PRI_jet_all_pt
 """.split()  # noqa: SIM905
+_ALWAYS_PRESENT = [name for name in _FEATURES if not re.search(r"MMC|jet_jet|leading|eta_centrality", name)]
 
 
 def read_higgsml(path: str | os.PathLike[str]) -> Events:
     """Read the challenge's CSV file, whole or an excerpt, plain or gzipped, weighted to the full expected yields.
 
-    Absent values stay -999. The one source, "JES", scales the jets and what is derived from them, and the missing
+    Absent values are -999. The one source, "JES", scales the jets and what is derived from them, and the missing
     momentum takes the recoil. `DER_mass_MMC` cannot be recomputed from the file, so it stays fixed.
     """
-    table = pd.read_csv(path)
-    y = (table["Label"] == "s").to_numpy(np.int64)
-    w = table["Weight"].to_numpy(float)
-    w = w * (_YIELDS / np.bincount(y, w))[y]
-    return Events(table[_FEATURES].astype(np.float32), y, w, table["EventId"].to_numpy(np.int64), {"JES": _scale_jets})
+    table = io.read(path, ["EventId", *_FEATURES, "Weight", "Label"])
+    is_signal = encode_labels(table["Label"].astype(str).str.lower(), _LABELS, len(table), f"column 'Label' of {path}")
+    w = as_numbers(table["Weight"], len(table), "the weight")
+    check_class_totals(is_signal, w, _LABELS)
+    y = is_signal.astype(np.int64)
+    X = pd.DataFrame(as_features(table, _FEATURES, what=str(path)), columns=_FEATURES, dtype=np.float32)
+    for name in _ALWAYS_PRESENT:
+        as_numbers(X[name].mask(X[name] == ABSENT), len(X), "a feature that every event has")
+    ids = as_event_ids(table["EventId"], len(table)).astype(np.int64)
+    return Events(X.fillna(ABSENT), y, w * (_YIELDS / np.bincount(y, w))[y], ids, {"JES": _scale_jets})
 
 
 def _momentum(X: pd.DataFrame, particle: str) -> np.ndarray:

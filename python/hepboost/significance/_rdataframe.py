@@ -82,7 +82,8 @@ def evaluate_rdataframe(
         if cuts is None:
             _check_resolution(name, counts)
         yields = Yields(np.insert(grid, 0, -np.inf), tuple(wanted), passing, squares, counts)
-        results[name] = Significance(yields.thinned().scaled_to(expected_yields), b_reg, min_effective_events)
+        yields = yields.thinned().scaled_to(expected_yields)
+        results[name] = Significance(yields, b_reg, min_effective_events)
     return results[score] if isinstance(score, str) else results
 
 

@@ -44,8 +44,8 @@ class Significance:
     ) -> None:
         check_number("b_reg", b_reg, 0)
         check_number("min_effective_events", min_effective_events, 0, above=True)
-        self._yields = yields
-        self._finder = finder = CutFinder(yields, b_reg, min_effective_events)
+        self.yields, self.b_reg, self.min_effective_events = yields, b_reg, min_effective_events
+        finder = CutFinder(yields, b_reg, min_effective_events)
         sums = Sums.of(finder.table.sum(axis=0))
         if (most := sums.effective_events.max()) < min_effective_events:
             raise ValueError(
@@ -67,7 +67,7 @@ class Significance:
                 "smoothed_aams": finder.smoothed(sums),
             }
         )
-        self._best = best = int(finder.best(sums))
+        self.cut_index = best = int(finder.best(sums))
         self.aams, self.ams = finder.held_out()
         self.cut = float(yields.cuts[best])
         self.signal = float(sums.signal[best])
@@ -85,12 +85,12 @@ class Significance:
     @property
     def sources(self) -> tuple[str, ...]:
         """The names of the sources of uncertainty."""
-        return self._yields.sources
+        return self.yields.sources
 
     def with_sources(self, names: Sequence[str]) -> Significance:
         """The significance if only the named sources existed, with the cut chosen anew."""
-        yields = self._yields.with_sources([names] if isinstance(names, str) else names)
-        return Significance(yields, self._finder.b_reg, self._finder.min_effective_events)
+        yields = self.yields.with_sources([names] if isinstance(names, str) else names)
+        return Significance(yields, self.b_reg, self.min_effective_events)
 
     def plot(self, ax: Axes | None = None, *, label: str | None = None, against: Against = "cut") -> Axes:
         """Draw AAMS against the cut or an efficiency: the smoothed curve, the chosen cut, and faintly the raw curve."""
@@ -99,7 +99,7 @@ class Significance:
         check_choice("choice for `against`", against, ("cut", "signal_efficiency", "background_efficiency"))
         x, smoothed = self.curve[against], self.curve["smoothed_aams"]
         with panel(ax) as ax:
-            (line,) = ax.plot(x, smoothed, "-o", markevery=[self._best], label=label and plain(label))
+            (line,) = ax.plot(x, smoothed, "-o", markevery=[self.cut_index], label=label and plain(label))
             ax.plot(x, self.curve["aams"], color=line.get_color(), linewidth=0.8, alpha=0.5)
             ax.set(xlabel=against.replace("_", " ").capitalize(), ylabel="AAMS")
             if against == "background_efficiency":

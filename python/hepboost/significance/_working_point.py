@@ -4,13 +4,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from hepboost.significance._formulas import aams, ams, delta_sys
 from hepboost.significance._yields import GROUPS, Yields
 
 _FOLDS = 8
-# Three ways to deal the groups into folds, by split, fold and group. Their mean has less of any one's luck.
-_IN_FOLD = np.array([(np.arange(GROUPS) >> bits) % _FOLDS == np.arange(_FOLDS)[:, None] for bits in (0, 3, 5)], float)
+# Three ways to deal the groups into folds, with a row for each fold. Their mean has less of any one's luck.
+_IN_FOLD = np.vstack([(np.arange(GROUPS) >> bits) % _FOLDS == np.arange(_FOLDS)[:, None] for bits in (0, 3, 5)])
 _OTHER_FOLDS = 1 - np.eye(_FOLDS)
 _SMOOTHING = 0.25  # The kernel's width in the logarithm of the number of background events that pass.
 
@@ -52,13 +53,17 @@ class CutFinder:
         # The kernel narrows towards the loosest cut, where it would otherwise lean to one side.
         width = np.clip((position[0] - position) / 2, 1e-9, _SMOOTHING)
         kernel = np.exp(-0.5 * ((position[:, None] - position) / width[:, None]) ** 2)
+        kernel[kernel < 1e-3] = 0
         self.kernel = kernel / kernel.sum(axis=1, keepdims=True)
+        # Sparse products are quicker here than dense ones, whose threads also fight those of parallel jobs.
+        self._sparse_kernel = csr_array(self.kernel)
 
     def smoothed(self, sums: Sums, share: float = 1) -> np.ndarray:
         """The smoothed AAMS of a `share` of the sample, scaled up to the whole, and NaN for cuts that leave too few."""
         allowed = sums.effective_events >= share * self.min_effective_events
-        total = np.where(allowed, sums.aams(self.b_reg, 1 / share), 0) @ self.kernel.T
-        return np.divide(total, allowed @ self.kernel.T, out=np.full_like(total, np.nan), where=allowed)
+        terms = np.array([np.where(allowed, sums.aams(self.b_reg, 1 / share), 0), allowed])
+        total, norm = (self._sparse_kernel @ terms.reshape(-1, terms.shape[-1]).T).T.reshape(terms.shape)
+        return np.divide(total, norm, out=np.full_like(total, np.nan), where=allowed)
 
     def best(self, sums: Sums, share: float = 1) -> NDArray[np.intp]:
         """The index of the best cut, or of the loosest where none leaves enough background."""
@@ -66,7 +71,8 @@ class CutFinder:
 
     def held_out(self, multiplicities: np.ndarray | int = 1) -> tuple[float, float]:
         """AAMS and AMS of the yields summed over folds, each at the cut that the other folds chose."""
-        folds = np.tensordot(_IN_FOLD * multiplicities, self.table, axes=1)
+        folds = csr_array(_IN_FOLD * multiplicities) @ self.table.reshape(GROUPS, -1)
+        folds = folds.reshape(-1, _FOLDS, *self.table.shape[1:])
         others = (_OTHER_FOLDS @ folds.reshape(len(folds), _FOLDS, -1)).reshape(folds.shape)
         chosen = self.best(Sums.of(others), 1 - 1 / _FOLDS)
         sums = Sums.of((folds @ self.kernel[chosen][..., None]).sum(axis=1))

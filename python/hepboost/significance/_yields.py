@@ -88,13 +88,11 @@ class Yields:
 
     def scaled_to(self, expected_yields: Mapping[str, float] | None) -> Self:
         """Variations get the nominal sample's factor, which keeps their change in rate."""
-        if expected_yields is None:
-            return self
-        if not isinstance(expected_yields, Mapping):
+        if not isinstance(expected_yields, Mapping | None):
             raise TypeError("expected_yields is a dictionary, such as {'signal': 200, 'background': 10_000}")
         factors = np.ones(2)
-        for name, total in expected_yields.items():
-            check_choice("class in expected_yields", name, _CLASSES)
+        for name, total in (expected_yields or {}).items():
+            check_choice("key of expected_yields", name, _CLASSES)
             check_number(f"the expected {name} yield", total, 0, above=True)
             index = _CLASSES.index(name)
             factors[index] = total / self.passing[index, 0, :, 0].sum()
