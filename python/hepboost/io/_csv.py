@@ -7,9 +7,9 @@ import re
 import statistics
 import zlib
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from typing import Any, TextIO
+from typing import Any, BinaryIO
 
 from hepboost.io._operations import Value
 from hepboost.io._table import Chunk, Table, Tag
@@ -38,8 +38,9 @@ class _Layout:
 class CsvTable(Table):
     ignores_case = True
 
-    def __init__(self, name: str, stream: TextIO) -> None:
-        self.name, self._stream = name, stream
+    def __init__(self, name: str, stream: BinaryIO, share_read: Callable[[], float]) -> None:
+        self.name, self._share_read = name, share_read
+        self._stream = io.TextIOWrapper(stream, encoding="utf-8-sig")
         self._head = self._read(lambda: [self._line() for _ in range(_HEAD_LINES)])
         layouts = (_find_layout(self._head, separator) for separator in _SEPARATORS)
         found = [layout for layout in layouts if layout]
@@ -66,7 +67,7 @@ class CsvTable(Table):
             raise ValueError(f"{self.name} has a line of more than {_LONGEST_LINE} characters")
         return line
 
-    def _read(self, read: Any) -> Any:
+    def _read[T](self, read: Callable[[], T]) -> T:
         try:
             return read()
         except UnicodeDecodeError as error:
@@ -89,6 +90,7 @@ class CsvTable(Table):
             lines = {number: line for line, number in zip(block, numbers, strict=False) if _has_content(line)}
             if lines:
                 self._check_rows(lines)
+                self.share_read = self._share_read()
                 yield Chunk(len(lines), self._parse(lines, columns) if columns else {})
 
     def _check_rows(self, lines: dict[int, str]) -> None:

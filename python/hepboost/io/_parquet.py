@@ -21,6 +21,8 @@ class ParquetTable(Table):
         self.kinds = {leaf: kind_of(as_column(column)) for leaf, column in leaves(empty).items()}
 
     def chunks(self, columns: Collection[str], tags: Collection[Tag] = ()) -> Iterator[Chunk]:
+        self.share_read = 0
         for batch in self._file.iter_batches(CHUNK_ROWS, columns=sorted({self._fields[name] for name in columns})):
             found = leaves(ak.from_arrow(batch)) if columns else {}
+            self.share_read += batch.num_rows / max(self._file.metadata.num_rows, 1)
             yield Chunk(batch.num_rows, {name: as_column(found[name]) for name in columns})

@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import Any
 
 import awkward as ak
@@ -10,34 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hepboost.io._operations import Value, is_jagged
-from hepboost.io._table import Chunk, Table, Tag, as_column, kind_of_type
+from hepboost.io._table import Chunk, Table, Tag, kind_of_type
 
-_HELPERS = """
-namespace hepboost::python {
-template <class T> using Storable = std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>;
-template <class T> auto values(const std::vector<T>& column) {
-    if constexpr (std::is_arithmetic_v<T>) {
-        return std::vector<Storable<T>>(column.begin(), column.end());
-    } else {
-        std::vector<Storable<typename T::value_type>> all;
-        for (const auto& list : column) all.insert(all.end(), list.begin(), list.end());
-        return all;
-    }
-}
-template <class T> auto counts(const std::vector<T>& column) {
-    std::vector<long long> all;
-    for (const auto& list : column) all.push_back(list.size());
-    return all;
-}
-}
-"""
+_NUMBER = r"(std::)?\w+_t|(unsigned |signed |long )*(bool|char|short|int|long|float|double)"
+_READABLE = re.compile(rf"{_NUMBER}|[\w:]*(RVec|vector)<({_NUMBER})>|(ROOT::)?RVec[A-Z]+|(std::)?string")
+_NOMINAL = "nominal"
 
 
 @functools.cache
 def _root() -> Any:
     import ROOT
 
-    ROOT.gInterpreter.Declare(_HELPERS)
+    ROOT.gInterpreter.Declare(Path(__file__).with_suffix(".hpp").read_text().replace("#pragma once", ""))
     return ROOT
 
 
@@ -46,59 +31,51 @@ class FrameTable(Table):
         if not hasattr(frame, "Take"):
             raise TypeError("A distributed RDataFrame cannot be read. Write it with Snapshot, and read the files")
         self.name = "the RDataFrame"
-        self._frame = frame
-        self._types = {name: str(frame.GetColumnType(name)) for name in map(str, frame.GetColumnNames())}
+        self._frame = _root().RDF.AsRNode(frame)
+        self._types = {name: str(self._frame.GetColumnType(name)) for name in map(str, self._frame.GetColumnNames())}
         self.kinds = {name: kind_of_type(type_name) for name, type_name in self._types.items()}
-        listed = re.findall(r"\{(.*)\} affect", str(frame.GetVariations().AsString()))
-        self.tags = dict.fromkeys(_tag(key) for keys in listed for key in keys.split(", "))
+        listed = re.findall(r"\{(.*)\} affect", str(self._frame.GetVariations().AsString()))
+        self.tags = dict.fromkeys(key.partition(":")[::2] for keys in listed for key in keys.split(", "))
 
     def chunks(self, columns: Collection[str], tags: Collection[Tag] = ()) -> Iterator[Chunk]:
-        entries = self._book("rdfentry_", "ULong64_t", tags)
-        booked = {name: self._book(name, self._types[name], tags) for name in columns}
-        numbers = {tag: np.array(fetch()) for tag, fetch in entries.items()}
+        yield self._read(columns, tags)
+
+    def _read(self, columns: Collection[str], tags: Collection[Tag]) -> Chunk:
+        entries = self._book("rdfentry_", "ULong64_t", bool(tags))
+        booked = {name: self._book(name, self._types[name], bool(tags)) for name in columns}
+        keys = {tag: ":".join(tag) for tag in tags}
+        numbers = {key: _values(entries, key) for key in _keys(entries) & {_NOMINAL, *keys.values()}}
         # Threads deliver entries in any order, and each variation has its own. Sorted, their union lines them up.
         union = np.unique(np.concatenate(list(numbers.values())))
-        rows = {tag: _rows(found, union) for tag, found in numbers.items()}
-        nominal = {name: self._column(name, results[None](), rows[None]) for name, results in booked.items()}
-        varied = {}
-        for tag in tags:
-            own_rows = rows.get(tag, rows[None])
-            changed = {
-                name: self._column(name, results[tag](), own_rows) for name, results in booked.items() if tag in results
-            }
-            varied[tag] = Chunk(len(union), nominal | changed, own_rows >= 0)
-        del booked
-        yield Chunk(len(union), nominal, rows[None] >= 0, varied)
+        rows = {key: _rows(found, union) for key, found in numbers.items()}
 
-    def _book(self, column: str, type_name: str, tags: Collection[Tag]) -> dict[Tag | None, Any]:
-        """Functions that give the column's values: nominal under None, and under each tag that affects it."""
-        nominal = self._frame.Take[type_name](column)
-        results: dict[Tag | None, Any] = {None: nominal.GetValue}
-        if tags:
-            varied = _root().RDF.Experimental.VariationsFor(nominal)
-            keys = {_tag(str(key)): str(key) for key in varied.GetKeys()}
-            results |= {tag: functools.partial(varied.__getitem__, keys[tag]) for tag in tags if tag in keys}
-        return results
+        def view(key: str) -> tuple[dict[str, Value], NDArray[np.bool]]:
+            own_rows = rows.get(key, rows[_NOMINAL])
+            affected = {name: column for name, column in booked.items() if key in _keys(column)}
+            values = {name: _values(column, key, self.kinds[name] == "list") for name, column in affected.items()}
+            return {name: _spread(column, own_rows) for name, column in values.items()}, own_rows >= 0
 
-    def _column(self, name: str, taken: Any, rows: NDArray[np.intp]) -> Value:
-        helpers = _root().hepboost.python
-        if self.kinds[name] == "text":
-            column = np.array([str(text) for text in taken], dtype=object)
-        else:
-            column = np.array(helpers.values(taken))
-            if re.search(r"\b(bool|Bool_t)\b", self._types[name]):
-                column = column.astype(bool)
-        if self.kinds[name] == "list":
-            column = as_column(ak.unflatten(column, np.array(helpers.counts(taken), dtype=np.int64)))
-        if not len(column):
-            empty = np.zeros(len(rows), dtype=np.int64)
-            return ak.unflatten(np.zeros(0), empty) if is_jagged(column) else empty.astype(column.dtype)
-        return column[np.maximum(rows, 0)]
+        nominal, valid = view(_NOMINAL)
+        views = {tag: view(key) for tag, key in keys.items()}
+        varied = {tag: Chunk(len(union), nominal | changed, passing) for tag, (changed, passing) in views.items()}
+        return Chunk(len(union), nominal, valid, varied)
+
+    def _book(self, column: str, type_name: str, with_variations: bool) -> Any:
+        if not _READABLE.fullmatch(type_name):
+            raise ValueError(f"The column {column!r} is a {type_name}. Define a number or a list of numbers from it")
+        return _root().hepboost.python.book[type_name](self._frame, column, with_variations)
 
 
-def _tag(key: str) -> Tag:
-    variation, _, tag = key.partition(":")
-    return variation, tag
+def _keys(booked: Any) -> set[str]:
+    return set(map(str, booked.keys))
+
+
+def _values(booked: Any, key: str, is_list: bool = False) -> Value:
+    unpacked = booked.get(key)
+    if not (code := str(unpacked.dtype)):
+        return np.array([*map(str, unpacked.texts)], dtype=object)
+    values = np.asarray(unpacked.reals if code.startswith("f") else unpacked.integers).astype(code)
+    return ak.unflatten(values, np.array(unpacked.counts, dtype=np.int64)) if is_list else values
 
 
 def _rows(entries: NDArray[np.uint64], union: NDArray[np.uint64]) -> NDArray[np.intp]:
@@ -106,3 +83,11 @@ def _rows(entries: NDArray[np.uint64], union: NDArray[np.uint64]) -> NDArray[np.
     rows = np.full(len(union), -1)
     rows[np.searchsorted(union, entries)] = np.arange(len(entries))
     return rows
+
+
+def _spread(column: Value, rows: NDArray[np.intp]) -> Value:
+    """The listed rows, with any value for -1."""
+    if len(column):
+        return column[np.maximum(rows, 0)]
+    zeros = np.zeros(len(rows), dtype=np.int64)
+    return ak.unflatten(np.zeros(0), zeros) if is_jagged(column) else zeros.astype(column.dtype)

@@ -32,7 +32,7 @@ class _Column:
     leaf: str | None = None
 
     def read(self, start: int, stop: int) -> Value:
-        is_flat = self.kind == "number" and isinstance(self.branch, uproot.TBranch)
+        is_flat = self.kind == "number" and not self.leaf and isinstance(self.branch, uproot.TBranch)
         values = self.branch.array(entry_start=start, entry_stop=stop, library="np" if is_flat else "ak")
         return as_column(values[self.leaf] if self.leaf else values)
 
@@ -73,6 +73,7 @@ class RootTable(Table):
                 reads = {name: pool.submit(self._columns[name].read, start, stop) for name in needed}
                 values = {name: read.result() for name, read in reads.items()}
                 del reads
+                self.share_read = stop / self._events.num_entries
                 for first in range(0, stop - start, CHUNK_ROWS):
                     part = {name: column[first : first + CHUNK_ROWS] for name, column in values.items()}
                     yield self._chunk(min(CHUNK_ROWS, stop - start - first), part, columns, tags)

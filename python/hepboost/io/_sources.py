@@ -2,11 +2,10 @@
 
 import contextlib
 import glob
-import io
 import os
 import re
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +13,18 @@ import awkward as ak
 import numpy as np
 
 from hepboost._names import nearest_name
+from hepboost.io._csv import CsvTable
+from hepboost.io._parquet import ParquetTable
 from hepboost.io._table import ArrayTable, Table
 
 type Source = Any
 """A path, a glob, a list of those, an RDataFrame, a data frame, an awkward array or a dictionary of arrays."""
 
-_ROOT = re.compile(r"\.root(\.\d+)?(\?.*)?$", re.IGNORECASE)
-_PARQUET = re.compile(r"\.(parquet|pq)$", re.IGNORECASE)
-_TEXT = re.compile(r"\.(csv|tsv|txt|dat)(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
+_FORMATS = {
+    ".root": r"\.root(?=(\.\d+)?(\?.*)?$)",
+    ".parquet": r"\.(parquet|pq)$",
+    ".csv": r"\.(csv|tsv|txt|dat)(\.(gz|bz2|xz|zst))?$",
+}
 _WITH_TREE = re.compile(r"(.*\.root(?:\.\d+)?):([^:]+)", re.IGNORECASE)
 
 
@@ -48,6 +51,21 @@ def find_files(source: Source) -> list[str]:
     return found
 
 
+def find_friends(paths: list[str], friends: Source) -> Sequence[str | None]:
+    found = [None] * len(paths) if friends is None else find_files(friends)
+    if len(found) != len(paths):
+        raise ValueError(f"Friends go file for file, but there are {len(found)} for {len(paths)} files")
+    return found
+
+
+def format_of(path: str) -> tuple[str, str]:
+    """The path without its suffixes, and ".root", ".parquet" or ".csv"."""
+    for suffix, pattern in _FORMATS.items():
+        if match := re.search(pattern, path, re.IGNORECASE):
+            return path[: match.start()], suffix
+    raise ValueError(f"Cannot tell the format of {path}. It must end in .root, .parquet, .csv, .tsv, .txt or .dat")
+
+
 def _matches(pattern: str) -> list[str]:
     if "://" in pattern:
         return [pattern]
@@ -60,20 +78,19 @@ def _matches(pattern: str) -> list[str]:
     raise FileNotFoundError(f"No file matches {pattern}" + (f". Did you mean {nearest!r}?" if nearest else ""))
 
 
-def tables(source: Source, tree: str | None = None, friends: Source = None) -> Generator[tuple[Table, float]]:
-    """Each table in turn, open until the next is asked for, with the share of the tables that it completes."""
+def tables(
+    source: Source, tree: str | None = None, friends: Source = None
+) -> Generator[tuple[Table, tuple[float, float]]]:
+    """Each table in turn, open until the next is asked for, with the shares of the job before and after it."""
     if not names_files(source):
         if friends is not None:
             raise ValueError("Only ROOT files take friends")
-        yield _in_memory(source), 1
+        yield _in_memory(source), (0, 1)
         return
     paths = find_files(source)
-    friend_paths = [None] * len(paths) if friends is None else find_files(friends)
-    if len(friend_paths) != len(paths):
-        raise ValueError(f"Friends go file for file, but there are {len(friend_paths)} for {len(paths)} files")
-    for done, (path, friend) in enumerate(zip(paths, friend_paths, strict=True), start=1):
+    for done, (path, friend) in enumerate(zip(paths, find_friends(paths, friends), strict=True)):
         with contextlib.ExitStack() as stack:
-            yield _open(stack, path, tree, friend), done / len(paths)
+            yield _open(stack, path, tree, friend), (done / len(paths), (done + 1) / len(paths))
 
 
 def _in_memory(source: Source) -> Table:
@@ -91,7 +108,8 @@ def _in_memory(source: Source) -> Table:
 
 def _open(stack: contextlib.ExitStack, spelling: str, tree: str | None, friend: str | None) -> Table:
     path, own_tree = split_tree(spelling)
-    if _ROOT.search(path):
+    _, suffix = format_of(path)
+    if suffix == ".root":
         from hepboost.io._root import RootTable
 
         table = RootTable(stack, path, own_tree or tree)
@@ -100,19 +118,15 @@ def _open(stack: contextlib.ExitStack, spelling: str, tree: str | None, friend: 
         return table
     if friend:
         raise ValueError(f"Only ROOT files take friends, and {path} is none")
-    if _PARQUET.search(path):
-        from hepboost.io._parquet import ParquetTable
-
-        return ParquetTable(path, stack.enter_context(_open_bytes(path)))
-    if _TEXT.search(path):
-        from hepboost.io._csv import CsvTable
-
-        return CsvTable(path, stack.enter_context(io.TextIOWrapper(_open_bytes(path), encoding="utf-8-sig")))
-    raise ValueError(f"Cannot tell the format of {path}. It must end in .root, .parquet, .csv, .tsv, .txt or .dat")
+    stream, share_read = _open_bytes(stack, path)
+    return ParquetTable(path, stream) if suffix == ".parquet" else CsvTable(path, stream, share_read)
 
 
-def _open_bytes(path: str) -> Any:
+def _open_bytes(stack: contextlib.ExitStack, path: str) -> tuple[Any, Callable[[], float]]:
+    """The unpacked content, and a function that gives the share of the file that has been read."""
     import fsspec
 
     system, inner_path = fsspec.url_to_fs(path)
-    return system.open(inner_path, "rb", compression="infer")
+    packed, size = stack.enter_context(system.open(inner_path, "rb")), system.size(inner_path)
+    unpack = fsspec.compression.compr[fsspec.utils.infer_compression(path)]
+    return stack.enter_context(unpack(packed, mode="rb")), lambda: packed.tell() / (size or 1)

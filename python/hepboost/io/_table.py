@@ -56,6 +56,8 @@ class Table(abc.ABC):
     kinds: Mapping[str, Kind]
     tree: str | None = None
     ignores_case = False
+    share_read = 1.0
+    """How far `chunks` has got."""
     tags: Collection[Tag] = ()
     """The variations that the table itself carries."""
 
