@@ -96,12 +96,12 @@ def check_total(total: float, count: int, what: str) -> None:
 
 
 def check_class_totals(
-    is_signal: NDArray[np.bool_], weights: NDArray[np.float64] | None, classes: NDArray[Any]
+    is_signal: NDArray[np.bool_], weights: NDArray[np.float64] | None, classes: NDArray[Any], where: str = ""
 ) -> None:
     """Refuse a class that is empty or whose weights sum to zero or less."""
     for label, members in zip(classes.tolist(), (~is_signal, is_signal), strict=True):
         count = int(np.count_nonzero(members))
-        check_total(count if weights is None else np.einsum("i,i", weights, members), count, f"class {label!r}")
+        check_total(count if weights is None else np.einsum("i,i", weights, members), count, f"class {label!r}{where}")
 
 
 def as_column(y: ArrayLike | None, count: int, what: str = "y") -> NDArray[Any]:

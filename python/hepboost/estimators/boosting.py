@@ -83,7 +83,7 @@ class Booster(ModelEstimator):
         settings = self._method_settings(nominal)
         tree = settings.tree
         check_number("max_depth", self.max_depth, 1, _core.TreeSettings.deepest, whole=True)
-        check_number("validation_fraction", self.validation_fraction, 0, 1, above=True)
+        check_number("validation_fraction", self.validation_fraction, 0, 0.9, above=True)
         tree.max_depth = int(self.max_depth)
         self._apply("n_estimators", settings, "trees", 1, _MOST_TREES, whole=True)
         self._apply("learning_rate", settings, "learning_rate", 0, above=True)
@@ -188,7 +188,7 @@ class BoostedClassifier(ForestClassifier, Booster):
         weights = sample.weights
         if weights is not None and self.negative_weights == "ignore":
             weights = np.maximum(weights, 0)
-        check_class_totals(is_signal, weights, nominal.classes)
+        check_class_totals(is_signal, weights, nominal.classes, "" if sample is nominal else " of eval_set")
         return is_signal
 
     def _settings(self, nominal: Sample) -> _core.BoostSettings:
