@@ -18,7 +18,7 @@ from harness import Events, print_table, timed
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
-from hepboost import BDTClassifier, SABDTClassifier, StableBDTClassifier, Variation
+from hepboost import BDTClassifier, SABDTClassifier, Sample, StableBDTClassifier, Variation
 
 type Row = tuple[object, ...]
 
@@ -99,15 +99,16 @@ def time_and_memory(model: Any, folder: Path, columns: int) -> tuple[float, floa
 
 def one_source(events: Events, threads: int) -> Iterator[Row]:
     """200,000 events and 200 trees."""
+    X, y = events
     plain = SABDTClassifier(n_estimators=200, lambda_cut=0, lambda_boost=0, n_jobs=threads)
     penalised = clone(plain).set_params(lambda_cut=0.01, lambda_boost=100)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for file, values in zip(("X.npy", "y.npy"), events, strict=True):
-            np.save(folder / file, values[:200_000])
+        np.save(folder / "X.npy", X[:200_000])
+        np.save(folder / "y.npy", y[:200_000])
         base, memory = in_new_process(partial(time_and_memory, plain, folder, 0))
         yield "λ = 0", base, 1.0, memory
-        for columns in (1, 6, events[0].shape[1]):
+        for columns in (1, 6, X.shape[1]):
             seconds, memory = in_new_process(partial(time_and_memory, penalised, folder, columns))
             yield f"One source on {columns} of the features", seconds, seconds / base, memory
 
@@ -120,10 +121,7 @@ def stable(events: Events, threads: int) -> Iterator[Row]:
     base, _ = timed(lambda: fixed.fit(X, y, variations=sources[:1]))
     yield "StableBDT, 1 source", base, 1.0
 
-    pooled = np.concatenate([X, X, X])
-    for copy, changed in enumerate((sources[0].up, sources[0].down), start=1):
-        for column, values in changed.items():
-            pooled[copy * len(X) : (copy + 1) * len(X), column] = values
+    pooled = np.concatenate([X, *(varied.X for varied in sources[0].apply(Sample(X, y)))])
     trees = {name: getattr(fixed, name) for name in ("n_estimators", "max_depth", "learning_rate", "n_jobs")}
     jobs: dict[str, Callable[[], object]] = {
         "XGBoost, pooled": lambda: xgboost.XGBClassifier(**trees, max_bin=64).fit(pooled, np.tile(y, 3)),
