@@ -114,8 +114,8 @@ def one_source(events: Events, threads: int) -> Iterator[Row]:
 
 
 def stable(events: Events, threads: int) -> Iterator[Row]:
-    """50,000 events, StableBDT's default trees, and sources that move six features each."""
-    X, y = (values[:50_000] for values in events)
+    """20,000 events, StableBDT's default trees, and sources that move six features each."""
+    X, y = (values[:20_000] for values in events)
     sources = [scale_source(X, index) for index in range(20)]
     fixed = StableBDTClassifier(yield_strength=0.3, pair_strength=3, n_jobs=threads)
     base, _ = timed(lambda: fixed.fit(X, y, variations=sources[:1]))

@@ -7,11 +7,12 @@ from numbers import Integral
 from typing import Any, Literal, Self, dataclass_transform
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hepboost import _core
 from hepboost._progress import progress_bar
 from hepboost._validation import (
+    Table,
     check_choice,
     check_class_totals,
     check_number,
@@ -60,6 +61,22 @@ class Booster(ModelEstimator):
     random_state: int | np.random.Generator | np.random.RandomState | None = None
     n_jobs: int | None = None
     verbose: bool | None = None
+
+    def fit(
+        self,
+        X: Table,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        event_id: ArrayLike | None = None,
+        eval_set: EvalSet | None = None,
+    ) -> Self:
+        """Train. Weights may be negative, and NaN in X means absent.
+
+        `eval_set` is `(X, y)` or `(X, y, sample_weight)`. Without it, early stopping holds out events, by their
+        `event_id` if that is given.
+        """
+        return self._fit(Sample(X, y, sample_weight, event_id), eval_set)
 
     def _method_settings(self, nominal: Sample) -> _core.BoostSettings:
         """The method's defaults, changed by the settings that are particular to it."""

@@ -1,17 +1,17 @@
 """Boosted decision trees without systematic uncertainties."""
 
 from collections.abc import Iterator
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 
 from hepboost import _core
 from hepboost._validation import Table, as_column, as_numbers, check_choice, check_total
 from hepboost.estimators.adaboost import ADA_BOOST, METHODS, Criterion, ada_boost_settings
 from hepboost.estimators.base import Scores
-from hepboost.estimators.boosting import GRADIENT, BoostedClassifier, Booster, EvalSet, with_settings
+from hepboost.estimators.boosting import GRADIENT, BoostedClassifier, Booster, with_settings
 from hepboost.estimators.losses import CustomLoss
 from hepboost.variation import Sample
 
@@ -62,22 +62,6 @@ class BDTClassifier(BoostedClassifier):
     criterion: Criterion | None = None
     purity_limit: float | None = None
 
-    def fit(
-        self,
-        X: Table,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        *,
-        event_id: ArrayLike | None = None,
-        eval_set: EvalSet | None = None,
-    ) -> Self:
-        """Train. Weights may be negative, and NaN in X means absent.
-
-        `eval_set` is `(X, y)` or `(X, y, sample_weight)`. Without it, early stopping holds out events, by their
-        `event_id` if that is given.
-        """
-        return self._fit(Sample(X, y, sample_weight, event_id), eval_set)
-
     def _method_settings(self, nominal: Sample) -> _core.BoostSettings:
         loss = "log_loss" if callable(self.loss) else self.loss
         check_choice("loss", loss, [*_GRADIENT_LOSSES, *METHODS])
@@ -109,18 +93,6 @@ class BDTRegressor(RegressorMixin, Booster):
     learning_rate: float | None = GRADIENT.learning_rate
     reg_lambda: float | None = None
     initial_score: float | None = None
-
-    def fit(
-        self,
-        X: Table,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        *,
-        event_id: ArrayLike | None = None,
-        eval_set: EvalSet | None = None,
-    ) -> Self:
-        """Train, with the arguments of `BDTClassifier.fit`."""
-        return self._fit(Sample(X, y, sample_weight, event_id), eval_set)
 
     def predict(self, X: Table) -> Scores:
         """The regressed value."""
