@@ -95,6 +95,12 @@ TreeSettings Job::tree_settings() const {
     TreeSettings tree = settings.tree;
     const bool is_ada_boost = settings.method == Method::ada_boost || settings.method == Method::real_ada_boost;
     if (!is_ada_boost) tree.criterion = Criterion::newton;
+    if (settings.method == Method::stable) {
+        // Chance in the choice of splits smooths the score, so that fewer events cross a cut when they are varied.
+        const auto features = static_cast<int>(events.table().features());
+        if (tree.features_per_node == 0) tree.features_per_node = std::max(5, features / 2);
+        if (!tree.split_sample) tree.split_sample = std::clamp<std::int64_t>(events.size() / 5, 3500, 1 << 16);
+    }
     // The margin lets a child of exactly the least size pass, whatever the rounding of its weights.
     const double share = settings.min_node_fraction * tree.row_fraction * (1 - 1e-7);
     const auto counted =

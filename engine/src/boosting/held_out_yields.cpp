@@ -2,7 +2,6 @@
 
 #include "growing/routing.hpp"
 #include "hepboost/significance.hpp"
-#include "knob.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -85,7 +84,7 @@ void HeldOutYields::add(const HeldOutYields& other) {
 
 double HeldOutYields::window_aams(const TrainingSet& events, const std::array<double, 2>& totals, double b_reg) const {
     const double per_background = totals[0] / rows_[background].back(), per_signal = totals[1] / rows_[signal].back();
-    const std::size_t window = knob("WIN", 21);
+    constexpr std::size_t window = 21;
     std::vector<double> curve;
     for (std::size_t cut = 0; cut < cuts; ++cut) {
         const double b = rows_[background][cut];

@@ -61,9 +61,11 @@ BoostSettings BoostSettings::defaults(Method method) {
         settings.tree.l2 = 1;
         break;
     case Method::stable:
-        settings.tree.max_depth = 4;
+        settings.trees = 400;
+        settings.learning_rate = 0.05;
+        settings.tree.max_depth = 5;
         settings.tree.min_leaf_events = 20;
-        settings.tree.l2 = 10;
+        settings.tree.l2 = 50;
         settings.signal_to_background = 1;
         break;
     }

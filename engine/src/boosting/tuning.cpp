@@ -3,7 +3,6 @@
 #include "boosting/booster.hpp"
 #include "boosting/held_out_yields.hpp"
 #include "data/shift.hpp"
-#include "knob.hpp"
 #include "random.hpp"
 
 #include <algorithm>
@@ -30,7 +29,7 @@ std::vector<Point> path_of(Method method, bool has_pairs) {
     if (method != Method::stable)
         return {{0, 0}, {0.01, 100}, {0.03, 300}, {0.1, 1e3}, {0.2, 3e3}, {0.4, 1e4}, {0.7, 1e4}, {1.2, 1e4}};
     if (!has_pairs) return {{0, 0}, {0.003, 0}, {0.01, 0}, {0.03, 0}, {0.1, 0}, {0.3, 0}, {1, 0}, {3, 0}};
-    return {{0, 0}, {0.03, 0.1}, {0.3, 1}, {0.3, 5}, {0.3, 20}, {0.3, 100}, {0.3, 500}, {0.3, 3e3}, {0.3, 3e4}};
+    return {{0, 0}, {0.03, 0.1}, {0.3, 1}, {3, 3}, {3, 15}, {2, 60}, {0.5, 250}, {0.3, 1e3}, {0.3, 5e3}, {0.3, 5e4}};
 }
 
 /// The user's own strengths stay as they are.
@@ -93,8 +92,8 @@ void cross_validate(std::vector<Candidate>& candidates, const std::vector<Fold>&
         trial.strengths = candidates[fit / folds].strengths;
         if (settings.method == Method::stable && settings.trees >= 100 && settings.learning_rate <= 0.1) {
             // Fewer, larger steps rank the candidates alike.
-            trial.trees /= knob("FEWER", 2);
-            trial.learning_rate *= knob("FEWER", 2);
+            trial.trees /= 2;
+            trial.learning_rate *= 2;
         }
         Hooks hooks;
         hooks.progress = [&](double share) {
@@ -122,16 +121,18 @@ void cross_validate(std::vector<Candidate>& candidates, const std::vector<Fold>&
     }
 }
 
-/// Each figure is noisy, so a candidate is judged together with its neighbours on the path.
+/// Each figure is noisy, so a candidate is judged together with its neighbours on the path. Of those
+/// that do about equally well, the weakest penalty wins.
 std::size_t best_on_path(const std::vector<Candidate>& candidates) {
     std::vector<double> smoothed;
-    const double side = knob("SMOOTH", 0.2);
+    constexpr double side = 0.2, tolerance = 0.005;
     for (std::size_t index = 0; index < candidates.size(); ++index) {
         const double before = candidates[index - (index > 0)].aams;
         const double after = candidates[std::min(index + 1, candidates.size() - 1)].aams;
         smoothed.push_back((1 - 2 * side) * candidates[index].aams + side * (before + after));
     }
-    return std::ranges::max_element(smoothed) - smoothed.begin();
+    const double enough = (1 - tolerance) * std::ranges::max(smoothed);
+    return std::ranges::find_if(smoothed, [&](double aams) { return aams >= enough; }) - smoothed.begin();
 }
 
 } // namespace

@@ -60,6 +60,12 @@ struct SplitSearch {
     ThreadPool& pool;              ///< Of one thread where nodes already run in parallel.
 
     [[nodiscard]] const Sums* cumulative(int feature) const { return histogram + feature * shape.stride(); }
+    /// Whether both children are large enough, and the split has any gain.
+    [[nodiscard]] bool allows(const Split& split) const {
+        BinGains all;
+        gains(split.feature, all);
+        return all[split.bin] > 0;
+    }
     double gains(int feature, BinGains& gains) const {
         return gain_kernels().gains(gains.data(), cumulative(feature), shape.bins, total, rules);
     }

@@ -63,6 +63,8 @@ GrownTree TreeBuilder::build(const Selection& selection, SplitAdviser* adviser) 
 }
 
 bool TreeBuilder::may_split(const Branch& branch) const {
+    const bool is_pure = branch.total.first == 0 || second_of(branch.total, rules_.units) == 0;
+    if (is_pure && rules_.criterion == Criterion::significance) return false; // the others find no gain there
     return branch.depth < settings_.max_depth && count_of(branch.total, rules_.units) >= 2 * rules_.min_events;
 }
 

@@ -38,7 +38,7 @@ inline Score score(const Side& side, double l2) {
     if constexpr (Kind == Criterion::chi_square) return {(s - b) * (s - b), weight + l2};
     if constexpr (Kind == Criterion::gini) return {-s * b, weight};
     if constexpr (Kind == Criterion::misclassification) return {s < b ? -s : -b, 1};
-    if constexpr (Kind == Criterion::significance) return {s, __builtin_sqrt(weight)};
+    if constexpr (Kind == Criterion::significance) return {-s * __builtin_sqrt(weight), 1};
     if (s <= 0 || b <= 0) return {0, 1};
     if constexpr (Kind == Criterion::gini_laplace) return {-weight * (s + 1) * (b + 1), (weight + 2) * (weight + 2)};
     return {s * __builtin_log2(s / weight) + b * __builtin_log2(b / weight), 1};
@@ -73,11 +73,8 @@ double gains_of(double* __restrict gains, const Sums* cumulative, std::size_t bi
     for (std::size_t bin = 0; bin < bins; ++bin) {
         const Side left = unpack(cumulative[bin], rules.units), right = whole - left;
         const Score l = score<Kind>(left, rules.l2), r = score<Kind>(right, rules.l2);
-        double gain =
+        const double gain =
             (l.numerator * r.denominator + r.numerator * l.denominator) / (l.denominator * r.denominator) - parent;
-        if constexpr (Kind == Criterion::significance)
-            gain = (__builtin_fmax(l.numerator / l.denominator, r.numerator / r.denominator) - parent) *
-                   (whole.first + whole.second);
         gains[bin] = keep_if_allowed<Kind>(gain, parent, left, right, rules, best);
     }
     return __builtin_bit_cast(double, best);

@@ -58,9 +58,9 @@ void sum_slopes(double* sums, const AtCuts* passing, const Term* terms, std::siz
     }
 }
 
-void probabilities(float* __restrict probabilities, const float* scores, std::size_t count, float offset) {
+void probabilities(float* __restrict probabilities, const float* scores, std::size_t count) {
     for (std::size_t i = 0; i < count; ++i)
-        probabilities[i] = 1 / (1 + exponential(bounded(offset - scores[i], 30)));
+        probabilities[i] = 1 / (1 + exponential(bounded(-scores[i], 30)));
 }
 
 } // namespace

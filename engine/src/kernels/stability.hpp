@@ -30,7 +30,7 @@ struct StabilityKernels {
     /// Adds weight × slope to `sums[cut_count × leaf + k]`.
     void (*sum_slopes)(double* sums, const AtCuts* passing, const Term* terms, std::size_t count,
                        const std::uint16_t* leaves);
-    void (*probabilities)(float* probabilities, const float* scores, std::size_t count, float offset);
+    void (*probabilities)(float* probabilities, const float* scores, std::size_t count);
 };
 HEPBOOST_DECLARE_KERNELS(StabilityKernels, stability_kernels)
 

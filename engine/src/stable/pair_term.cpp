@@ -1,10 +1,10 @@
 #include "stable/pair_term.hpp"
 
 #include "growing/sums.hpp"
-#include "knob.hpp"
+#include "stable/shelter.hpp"
 
 #include <cmath>
-#include <numeric>
+#include <utility>
 
 namespace hepboost {
 namespace {
@@ -19,17 +19,17 @@ struct PairTerm::NodeSprings : Notes {
     std::span<Spring> inside; ///< With both ends in the node.
     std::vector<Term> loose;  ///< The ends of springs that a split above has stretched.
     std::vector<double> spans, ends;
+    bool takes_shelter = false;
 };
 
 PairTerm::PairTerm(const PooledEvents& pooled, double strength, ThreadPool& pool)
-    : pooled_(pooled), shape_(pooled.table.binning()), strength_(strength), pool_(pool),
+    : pooled_(pooled), shape_(pooled.table.binning()), shelter_(find_shelter(pooled)), strength_(strength), pool_(pool),
       probabilities_(pooled.table.rows()), stiffness_(pooled.pairs.size()), selected_(pooled.pairs.size()),
       spare_(pooled.pairs.size()) {}
 
 void PairTerm::add_pulls(std::span<const float> scores, std::span<float> first) {
-    const float offset = knob("POFF", 0), wpow = knob("WPOW", 1);
     pool_.for_blocks(scores.size(), [&](std::size_t, std::size_t begin, std::size_t end) {
-        stability_kernels().probabilities(&probabilities_[begin], &scores[begin], end - begin, offset);
+        stability_kernels().probabilities(&probabilities_[begin], &scores[begin], end - begin);
     });
     // Within one shift no event comes twice, so its pairs can run in parallel.
     const auto half_strength = static_cast<float>(strength_ / 2);
@@ -39,12 +39,8 @@ void PairTerm::add_pulls(std::span<const float> scores, std::span<float> first) 
         pool_.for_blocks(to - from, [&](std::size_t, std::size_t begin, std::size_t end) {
             for (std::size_t index = offset + begin; index < offset + end; ++index) {
                 const std::size_t event = pooled_.pairs[index].event, copy = pooled_.first_copy + index;
-                const float w = pooled_.pairs[index].weight;
-                stiffness_[index] = half_strength *
-                                    (wpow == 1   ? w
-                                     : wpow == 2 ? w * w
-                                                 : 1) *
-                                    (probabilities_[event] + probabilities_[copy]);
+                stiffness_[index] =
+                    half_strength * pooled_.pairs[index].weight * (probabilities_[event] + probabilities_[copy]);
                 const float force = stiffness_[index] * (scores[copy] - scores[event]);
                 first[event] += force;
                 first[copy] -= force;
@@ -108,6 +104,7 @@ std::unique_ptr<SplitAdviser::Notes> PairTerm::root(const Selection& selection, 
     }
     auto node = std::make_unique<NodeSprings>();
     node->inside = std::span(selected_).first(selection.copies);
+    node->takes_shelter = shelter_ && ++trees_ % 3 != 0;
     node->spans.resize(shape_.size());
     node->ends.resize(shape_.size());
     fill_spans(node->spans, node->inside, pool);
@@ -115,7 +112,8 @@ std::unique_ptr<SplitAdviser::Notes> PairTerm::root(const Selection& selection, 
 }
 
 Split PairTerm::choose(Notes& notes, const SplitSearch& search) const {
-    const auto& node = static_cast<const NodeSprings&>(notes);
+    auto& node = static_cast<NodeSprings&>(notes);
+    if (std::exchange(node.takes_shelter, false) && shelter_ && search.allows(*shelter_)) return *shelter_;
     Split best;
     BinGains gains, loose, stretched;
     for (const int feature : search.features) {

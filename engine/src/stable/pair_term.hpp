@@ -37,6 +37,8 @@ private:
 
     const PooledEvents& pooled_;
     HistogramShape shape_;
+    std::optional<Split> shelter_;
+    std::size_t trees_ = 0;
     double strength_;
     ThreadPool& pool_;
     std::vector<float> probabilities_, stiffness_;

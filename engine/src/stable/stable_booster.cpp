@@ -14,7 +14,7 @@ namespace {
 class StableBooster final : public Booster {
 public:
     explicit StableBooster(const Job& job)
-        : job_(job), pooled_(job), sampler_(job.settings.tree, job.pool),
+        : job_(job), pooled_(job), sampler_(job.tree_settings(), job.pool),
           grower_(pooled_.table, job.tree_settings(), job.pool),
           weights_(job.starting(job.events.weights(), job.events.targets())),
           initial_score_(job.hooks.initial_score.value_or(best_constant(Loss::log, job.events.targets(), weights_))),

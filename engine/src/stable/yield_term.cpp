@@ -1,7 +1,6 @@
 #include "stable/yield_term.hpp"
 
 #include "growing/sums.hpp"
-#include "knob.hpp"
 
 #include <cmath>
 #include <numeric>
@@ -11,7 +10,7 @@ namespace {
 
 /// The cuts keep these shares of the nominal background.
 constexpr std::array<double, cut_count> efficiencies{0.003, 0.006, 0.012, 0.024, 0.045, 0.08, 0.15, 0.3};
-#define cut_width knob("TAU", 0.4)
+constexpr float cut_width = 0.4F;
 
 } // namespace
 
@@ -60,9 +59,8 @@ void YieldTerm::pull(std::span<const Term> terms, const ByCut& pulls, std::span<
 
 void YieldTerm::add_pulls(std::span<const float> scores, std::span<float> first) {
     const AtCuts cuts = place_cuts(scores);
-    const float width = cut_width;
     pool_.for_blocks(scores.size(), [&](std::size_t, std::size_t begin, std::size_t end) {
-        stability_kernels().soft_cuts(&passing_[begin], &scores[begin], end - begin, cuts, width);
+        stability_kernels().soft_cuts(&passing_[begin], &scores[begin], end - begin, cuts, cut_width);
     });
     nominal_ = sum_passing(pooled_.background, false);
 
@@ -80,7 +78,7 @@ void YieldTerm::add_pulls(std::span<const float> scores, std::span<float> first)
             // What the noise of independent events explains is not chased.
             const double ratio = std::log(varied / nominal), noise = std::sqrt(variances[cut]) / nominal;
             if (std::abs(ratio) < noise) continue;
-            residual.stiffness[cut] = strength_ * shift.sides * (cut < knob("KLO", 0) || cut > knob("KHI", 7) ? 0 : 1);
+            residual.stiffness[cut] = strength_ * shift.sides;
             const double force = -residual.stiffness[cut] * (ratio - std::copysign(noise, ratio));
             on_difference[cut] = force / varied;
             on_nominal[cut] += force * (1 / varied - 1 / nominal);
@@ -102,7 +100,6 @@ std::vector<double> YieldTerm::slopes(std::span<const Term> terms, std::span<con
 void YieldTerm::add_curvature(LeafSystem& system, std::span<const std::uint16_t> leaves, std::size_t nodes) const {
     const std::vector<double> nominal = slopes(pooled_.background, leaves, nodes);
     std::vector<double> derivatives(system.size()); // of r in each leaf's value
-    const double width = cut_width;
     for (std::size_t index = 0; index < residuals_.size(); ++index) {
         const std::vector<double> differences = slopes(pooled_.shifts[index].difference, leaves, nodes);
         const Residual& residual = residuals_[index];
@@ -111,7 +108,7 @@ void YieldTerm::add_curvature(LeafSystem& system, std::span<const std::uint16_t>
             for (std::size_t leaf = 0; leaf < system.size(); ++leaf) {
                 const std::size_t at = system.node_of(leaf) * cut_count + cut;
                 derivatives[leaf] =
-                    ((nominal[at] + differences[at]) / residual.yields[cut] - nominal[at] / nominal_[cut]) / width;
+                    ((nominal[at] + differences[at]) / residual.yields[cut] - nominal[at] / nominal_[cut]) / cut_width;
             }
             for (std::size_t row = 0; row < system.size(); ++row)
                 for (std::size_t column = 0; column < system.size(); ++column)
