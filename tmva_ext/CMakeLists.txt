@@ -1,3 +1,5 @@
+find_package(ZLIB REQUIRED)
+
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 
 # There is no dictionary: in ROOT's interpreter, each header loads the library.
@@ -7,6 +9,7 @@ target_compile_options(hepboost_tmva PRIVATE -Wall -Wextra)
 target_include_directories(hepboost_tmva PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                                 $<INSTALL_INTERFACE:include>)
 target_link_libraries(hepboost_tmva PUBLIC hepboost ROOT::TMVA ROOT::TreePlayer ROOT::ROOTDataFrame)
+target_link_libraries(hepboost_tmva PRIVATE ZLIB::ZLIB ROOT::XMLParser)
 
 install(TARGETS hepboost_tmva EXPORT hepboostTargets LIBRARY DESTINATION lib)
 install(DIRECTORY include/ DESTINATION include)

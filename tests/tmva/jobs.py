@@ -56,6 +56,11 @@ def write(table, path):
     return str(path)
 
 
+def read(path):
+    with uproot.open(path) as found:
+        return pd.DataFrame(found.arrays(library="np"))
+
+
 def tree(table):
     _open_files.append(root().TFile.Open(write(table, f"tree{next(_numbers)}.root")))
     return _open_files[-1].Get("events")

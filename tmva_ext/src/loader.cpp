@@ -80,8 +80,8 @@ Declaration of_trees(const TString& name, const Nominal& nominal, const VariedTr
     if (!nominal.tree && nominal.class_name.empty())
         refuse("variation '{}' needs a class's name or a nominal tree, which is missing", name.View());
     for (const auto* varied : {&up, &lower}) {
-        if (!varied->tree)
-            refuse("the {} tree of variation '{}' is missing: the pointer is null", varied == &up ? "up" : "down",
+        if (!dynamic_cast<TTree*>(varied->tree))
+            refuse("the {} tree of variation '{}' is missing, or is no TTree", varied == &up ? "up" : "down",
                    name.View());
         if (!std::isfinite(varied->weight.value_or(1)))
             refuse("a tree weight of variation '{}' is NaN or infinite", name.View());
@@ -89,10 +89,19 @@ Declaration of_trees(const TString& name, const Nominal& nominal, const VariedTr
     return {.source = name.Data(),
             .class_name = nominal.class_name,
             .nominal_tree = nominal.tree,
-            .trees = {up.tree, lower.tree},
+            .trees = {static_cast<TTree*>(up.tree), static_cast<TTree*>(lower.tree)},
             .tree_weights = {up.weight, lower.weight},
             .independent = independent,
             .two_sided = down != nullptr};
+}
+
+/// PyROOT replaces what an overloaded method throws by an error about types, so a fault waits for the booking.
+void add_trees(LoaderState& state, const auto&... arguments) {
+    try {
+        state.declarations.push_back(of_trees(arguments...));
+    } catch (const std::invalid_argument&) {
+        state.fault = std::current_exception();
+    }
 }
 
 Declaration of_expressions(const TString& name, const TString& up, const TString& down, const TString& class_name) {
@@ -109,6 +118,11 @@ LoaderState* LoaderState::of(const TMVA::DataSetInfo& info) {
     const std::scoped_lock lock(registry().mutex);
     const auto found = registry().loaders.find(&info);
     return found == registry().loaders.end() ? nullptr : found->second;
+}
+
+bool LoaderState::has_variations() const {
+    if (fault) std::rethrow_exception(fault);
+    return !declarations.empty();
 }
 
 const Variations& LoaderState::variations() {
@@ -136,20 +150,20 @@ void DataLoader::SetEventId(const TString& expression) { state_->id = expression
 
 void DataLoader::AddVariationTrees(const TString& name, const Nominal& nominal, const VariedTree& up,
                                    const VariedTree& down) {
-    state_->declarations.push_back(tmva::of_trees(name, nominal, up, &down, false));
+    tmva::add_trees(*state_, name, nominal, up, &down, false);
 }
 
 void DataLoader::AddVariationTrees(const TString& name, const Nominal& nominal, const VariedTree& shifted) {
-    state_->declarations.push_back(tmva::of_trees(name, nominal, shifted, nullptr, false));
+    tmva::add_trees(*state_, name, nominal, shifted, nullptr, false);
 }
 
 void DataLoader::AddIndependentVariationTrees(const TString& name, const Nominal& nominal, const VariedTree& up,
                                               const VariedTree& down) {
-    state_->declarations.push_back(tmva::of_trees(name, nominal, up, &down, true));
+    tmva::add_trees(*state_, name, nominal, up, &down, true);
 }
 
 void DataLoader::AddIndependentVariationTrees(const TString& name, const Nominal& nominal, const VariedTree& shifted) {
-    state_->declarations.push_back(tmva::of_trees(name, nominal, shifted, nullptr, true));
+    tmva::add_trees(*state_, name, nominal, shifted, nullptr, true);
 }
 
 void DataLoader::AddVariationColumn(const TString& name, const TString& column, const TString& up, const TString& down,

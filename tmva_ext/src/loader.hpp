@@ -3,6 +3,7 @@
 #include "variations.hpp"
 
 #include <cstdio>
+#include <exception>
 
 namespace TMVA {
 class DataLoader;
@@ -15,10 +16,13 @@ struct LoaderState {
     TMVA::DataLoader& loader;
     std::string id = {};
     std::vector<Declaration> declarations = {};
+    std::exception_ptr fault = nullptr; ///< Of a declaration that was refused.
 
     /// A method is given only a DataSetInfo. Null where that is a plain TMVA::DataLoader's.
     static LoaderState* of(const TMVA::DataSetInfo& info);
 
+    /// Throws `fault`, if there is one.
+    [[nodiscard]] bool has_variations() const;
     /// Reads the trees, unless nothing has changed since the last call.
     const Variations& variations();
 

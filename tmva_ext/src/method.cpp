@@ -61,7 +61,7 @@ std::string as_options(const Strengths& strengths, Method method) {
 
 Options options_for(const TMVA::DataSetInfo& info, std::string_view text) {
     const auto* loader = LoaderState::of(info);
-    return parse_options(text, info.GetNVariables(), loader && !loader->declarations.empty());
+    return parse_options(text, info.GetNVariables(), loader && loader->has_variations());
 }
 
 /// A stock BDT in all but its training. Its weight file names the method "BDT" and holds only stock options.

@@ -52,12 +52,17 @@ bool is_for_base(const std::string& name) {
     return is_among(base_names, name) || name.find("MVAPdf") != std::string::npos;
 }
 
+[[noreturn]] void refuse_unimplemented(std::string_view option) {
+    refuse("SABDT does not implement {}. Remove it, or book TMVA::Types::kBDT", option);
+}
+
 /// The options as given, in TMVA's syntax. It notes which were asked for, so that none goes unheeded.
 class Given {
 public:
     explicit Given(std::string_view text) {
         const Names valid = split(std::format("{} {} {}", own_names, base_names, bdt_names));
         for (const std::string_view item : split(text, ':')) {
+            if (item.starts_with("~Boost_")) refuse_unimplemented("Boost_Num"); // As MethodBoost passes it on.
             const auto equals = item.find('=');
             const bool is_flag = equals == std::string_view::npos;
             const bool negated = is_flag && item.starts_with('!');
@@ -116,10 +121,6 @@ public:
     std::set<std::string> heeded;
 };
 
-[[noreturn]] void refuse_unimplemented(std::string_view option) {
-    refuse("SABDT does not implement {}. Remove it, or book TMVA::Types::kBDT", option);
-}
-
 void check_implemented(Given& given, const std::string& type) {
     if (is_among("AdaCost AdaBoostR2", type)) refuse_unimplemented("BoostType=" + type);
     for (const auto& name : split("DoPreselection DoBoostMonitor"))
@@ -136,17 +137,13 @@ void check_implemented(Given& given, const std::string& type) {
 /// MethodBDT's defaults, but StableBDT's own for BoostType=Stable.
 BoostSettings starting_settings(Given& given, const std::string& type) {
     if (type == "Stable") return BoostSettings::defaults(Method::stable);
-    BoostSettings settings;
-    settings.trees = 800;
-    settings.min_node_fraction = 0.05;
-    settings.signal_to_background = 1;
+    const bool yes_no = type == "Grad" || (type != "RealAdaBoost" && given.flag("UseYesNoLeaf", true));
+    auto settings = BoostSettings::defaults(yes_no ? Method::ada_boost : Method::real_ada_boost);
     if (type == "Grad") {
+        settings.method = Method::gradient;
+        settings.tree.criterion = Criterion::newton;
         settings.tmva_gradient = true;
         settings.learning_rate = 1;
-    } else {
-        const bool yes_no = type != "RealAdaBoost" && given.flag("UseYesNoLeaf", true);
-        settings.method = yes_no ? Method::ada_boost : Method::real_ada_boost;
-        settings.learning_rate = 0.5;
     }
     return settings;
 }
@@ -171,13 +168,10 @@ void read_boosting(Given& given, const std::string& type, BoostSettings& setting
         if (type != "Bagging") given.read("AdaBoostBeta", settings.learning_rate, Given::positive);
         if (settings.method == Method::ada_boost) given.read("NodePurityLimit", settings.purity_limit, 0, 1);
     }
-    if (type == "Stable") {
-        // Its classes are always balanced.
-    } else if (given.flag("SkipNormalization")) {
+    if (given.flag("SkipNormalization"))
         settings.signal_to_background.reset();
-    } else {
+    else
         given.read("SigToBkgFraction", settings.signal_to_background, Given::positive);
-    }
 
     const auto negative = given.choice("NegWeightTreatment", "InverseBoostNegWeights Pray IgnoreNegWeightsInTraining "
                                                              "NoNegWeightsInTraining PairNegWeightsGlobal");
@@ -191,7 +185,7 @@ void read_trees(Given& given, std::size_t features, Options& options) {
     TreeSettings& tree = options.settings.tree;
     given.read_whole("MaxDepth", tree.max_depth, 1, TreeSettings::deepest);
     std::optional<double> percent;
-    given.read("MinNodeSize", percent, Given::positive, 50);
+    given.read("MinNodeSize", percent, Given::positive, 49.9);
     if (percent) options.settings.min_node_fraction = *percent / 100;
 
     const bool bagged = given.flag("UseBaggedBoost");

@@ -36,17 +36,18 @@ struct Nominal {
 
 /// A varied tree and its global weight, which by default is that of the nominal tree.
 struct VariedTree {
-    VariedTree(TTree* tree) : tree(tree) {}
-    VariedTree(TTree* tree, double weight) : tree(tree), weight(weight) {}
+    VariedTree(TObject* tree) : tree(tree) {}
+    VariedTree(TObject* tree, double weight) : tree(tree), weight(weight) {}
 
-    TTree* tree;
+    TObject* tree; ///< Of this type so that it can come straight from TFile::Get.
     std::optional<double> weight;
 };
 
 /// A TMVA::DataLoader with systematic variations, which "SABDT" uses and other methods do not see.
 ///
 /// Calls may come in any order, and those with one name add up to one source. Without `down`, a variation is
-/// one-sided. An empty class name means both classes. Bad input throws std::invalid_argument.
+/// one-sided. An empty class name means both classes. Bad input throws std::invalid_argument, at the latest when
+/// "SABDT" is booked.
 class DataLoader : public TMVA::DataLoader {
 public:
     explicit DataLoader(const TString& name = "default");
