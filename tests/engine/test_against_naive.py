@@ -64,7 +64,7 @@ def test_sabdt_follows_its_formulas(forms, loss, negative_share):
     expected = naive.sabdt(naive.Events(X, y, w), varied, 6, 3, 0.2, 300, 0.05, real=loss == "real_adaboost")
 
     def scores(**strengths):
-        model = SABDTClassifier(n_estimators=6, loss=loss, **strengths)
+        model = SABDTClassifier(n_estimators=6, learning_rate=0.5, loss=loss, **strengths)
         return model.fit(X, y, w, variations, event_id=np.arange(len(y))).decision_function(X)
 
     np.testing.assert_allclose(scores(lambda_cut=0.2, lambda_boost=300), expected, atol=2e-5)

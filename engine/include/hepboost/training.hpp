@@ -58,7 +58,7 @@ struct BoostSettings {
 
     int early_stopping_rounds = 0; ///< With a validation set, stop after this many trees without a lower loss.
 
-    /// The defaults of a method, which every client shares.
+    /// The defaults of a method. Only the Factory departs from them, to keep MethodBDT's.
     static BoostSettings defaults(Method method);
 };
 

@@ -48,9 +48,10 @@ BoostSettings BoostSettings::defaults(Method method) {
     settings.method = method;
     switch (method) {
     case Method::ada_boost:
-    case Method::real_ada_boost: // those of TMVA's MethodBDT
-        settings.trees = 800;
-        settings.learning_rate = 0.5;
+    case Method::real_ada_boost:
+        // TMVA's 800 trees at β = 0.5 overtrain on samples of common size. The other defaults are MethodBDT's.
+        settings.trees = 400;
+        settings.learning_rate = 0.2;
         settings.tree.criterion = Criterion::gini;
         settings.min_node_fraction = 0.05;
         settings.signal_to_background = 1;
