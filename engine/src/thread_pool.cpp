@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdint>
 #include <exception>
 #include <mutex>
 #include <thread>
@@ -14,6 +15,8 @@
 
 namespace hepboost {
 namespace {
+
+constexpr int most_threads = 1024;
 
 int usable_cores() {
 #ifdef __linux__
@@ -38,71 +41,102 @@ void wait_for_change(const std::atomic<T>& value, T old) {
 
 } // namespace
 
-// The caller waits for tasks, never for threads, so a thread that gets no core holds nobody up.
+// Each worker starts on its own stretch of the tasks, so that from one call to the next it meets data that are still
+// in its cache, and then helps the others from the far end of theirs. The caller waits for tasks, never for threads,
+// so a thread that gets no core holds nobody up.
 struct ThreadPool::State {
-    static constexpr int stop = -1;
+    struct alignas(8) Stretch {
+        std::uint32_t begin = 0;
+        std::uint32_t end = 0;
 
-    int size = 1;
+        bool operator==(const Stretch&) const = default;
+    };
+    struct alignas(128) Queue {
+        std::atomic<Stretch> tasks;
+    };
+    static constexpr Stretch stop{1, 0};
+
+    explicit State(int size) : size(size), queues(size) {}
+
+    int size;
+    std::vector<Queue> queues;
     std::vector<std::thread> threads;
-    const std::function<void(std::size_t, int)>* work = nullptr;
-    int tasks = 0;
-    alignas(64) std::atomic<int> unclaimed = 0;
-    alignas(64) std::atomic<int> unfinished = 0;
     std::mutex error_mutex;
     std::exception_ptr error;
+    alignas(128) const std::function<void(std::size_t, int)>* work = nullptr;
+    alignas(128) std::atomic<std::uint32_t> unfinished = 0;
 
-    void take_tasks(int worker) {
-        for (int left = unclaimed.load(std::memory_order_acquire); left > 0;) {
-            if (!unclaimed.compare_exchange_weak(left, left - 1, std::memory_order_acquire)) continue;
+    /// Returns the number of tasks that it ran.
+    std::uint32_t drain(int owner, int worker) {
+        std::atomic<Stretch>& tasks = queues[owner].tasks;
+        const bool is_own = owner == worker;
+        std::uint32_t done = 0;
+        for (Stretch left = tasks.load(); left.begin < left.end; left = tasks.load()) {
+            if (!tasks.compare_exchange_weak(left, {left.begin + is_own, left.end - !is_own})) continue;
             try {
-                (*work)(tasks - left, worker);
+                (*work)(is_own ? left.begin : left.end - 1, worker);
             } catch (...) {
                 const std::scoped_lock lock(error_mutex);
                 if (!error) error = std::current_exception();
             }
-            if (unfinished.fetch_sub(1, std::memory_order_acq_rel) == 1) unfinished.notify_one();
-            left = unclaimed.load(std::memory_order_acquire);
+            ++done;
         }
+        return done;
+    }
+
+    void take_tasks(int worker) {
+        for (int step = 0; step < size; ++step)
+            if (const std::uint32_t done = drain((worker + step) % size, worker); done > 0 && (unfinished -= done) == 0)
+                unfinished.notify_one();
     }
 
     void serve(int worker) {
-        while (unclaimed.load(std::memory_order_acquire) != stop) {
-            take_tasks(worker);
-            wait_for_change(unclaimed, 0);
-        }
+        const std::atomic<Stretch>& own = queues[worker].tasks;
+        for (Stretch left = own.load(); left != stop; left = own.load())
+            if (left.begin < left.end)
+                take_tasks(worker);
+            else
+                wait_for_change(own, left);
+    }
+
+    void hand_out(std::size_t worker, Stretch tasks) {
+        queues[worker].tasks = tasks;
+        if (worker > 0) queues[worker].tasks.notify_one();
     }
 };
 
-ThreadPool::ThreadPool(int threads) : state_(std::make_unique<State>()) {
-    state_->size = threads > 0 ? threads : usable_cores();
-}
+ThreadPool::ThreadPool(int threads)
+    : state_(std::make_unique<State>(threads > 0 ? std::min(threads, most_threads) : usable_cores())) {}
 
 ThreadPool::~ThreadPool() {
-    state_->unclaimed = State::stop;
-    state_->unclaimed.notify_all();
-    for (auto& thread : state_->threads)
+    for (std::size_t worker = 1; auto& thread : state_->threads) {
+        state_->hand_out(worker++, State::stop);
         thread.join();
+    }
 }
 
 int ThreadPool::size() const { return state_->size; }
 
 void ThreadPool::run(std::size_t tasks, const std::function<void(std::size_t, int)>& work) {
     State& state = *state_;
-    if (state.size == 1 || tasks <= 1) {
+    const std::size_t workers = std::min<std::size_t>(state.size, tasks);
+    if (workers <= 1) {
         for (std::size_t task = 0; task < tasks; ++task)
             work(task, 0);
         return;
     }
-    while (state.threads.size() + 1 < std::min<std::size_t>(state.size, tasks))
+    while (state.threads.size() + 1 < workers)
         state.threads.emplace_back(&State::serve, &state, static_cast<int>(state.threads.size()) + 1);
 
     state.work = &work;
-    state.tasks = static_cast<int>(tasks);
-    state.unfinished.store(state.tasks, std::memory_order_relaxed);
-    state.unclaimed = state.tasks;
-    state.unclaimed.notify_all();
+    state.unfinished = tasks;
+    const auto start = [&](std::size_t worker) {
+        return static_cast<std::uint32_t>((worker * tasks + workers - 1) / workers);
+    };
+    for (std::size_t worker = workers; worker-- > 0;)
+        state.hand_out(worker, {start(worker), start(worker + 1)});
     state.take_tasks(0);
-    while (const int left = state.unfinished.load(std::memory_order_acquire))
+    while (const std::uint32_t left = state.unfinished.load())
         wait_for_change(state.unfinished, left);
     if (state.error) std::rethrow_exception(std::exchange(state.error, nullptr));
 }

@@ -25,7 +25,7 @@ public:
     /// of threads, so neither does a sum that is taken per block and then in block order.
     void for_blocks(std::size_t count, const std::function<void(std::size_t, std::size_t, std::size_t)>& work);
 
-    static constexpr std::size_t block_size = 8192;
+    static constexpr std::size_t block_size = 4096;
     static constexpr std::size_t blocks(std::size_t count) { return (count + block_size - 1) / block_size; }
 
 private:

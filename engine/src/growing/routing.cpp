@@ -52,7 +52,7 @@ std::vector<NodeStatistics> sum_by_node(const Tree& tree, std::span<const std::u
             " events");
     std::vector<double> sums(2 * nodes);
     sum_parts(pool, events, sums, [&](double* part, std::size_t begin, std::size_t end) {
-        routing_kernels().sum_by_leaf(part, nodes, &leaves[begin], &first[begin], &second[begin],
+        routing_kernels().sum_by_leaf(part, nodes, leaves.data() + begin, first.data() + begin, second.data() + begin,
                                       draws.empty() ? nullptr : &draws[begin], end - begin);
     });
     std::vector<NodeStatistics> statistics(nodes);

@@ -71,12 +71,15 @@ const Selection& Sampler::next(std::span<const float> first, std::span<const flo
         blocks_[block].rows.assign(rows.begin(), rows.begin() + kept);
         blocks_[block].factors.assign(factors.begin(), factors.begin() + kept);
     });
-    selection_.rows.clear();
-    selection_.factors.clear();
-    for (const Block& block : blocks_) {
-        selection_.rows.insert(selection_.rows.end(), block.rows.begin(), block.rows.end());
-        selection_.factors.insert(selection_.factors.end(), block.factors.begin(), block.factors.end());
-    }
+    std::vector<std::size_t> starts{0};
+    for (const Block& block : blocks_)
+        starts.push_back(starts.back() + block.rows.size());
+    selection_.rows.resize(starts.back());
+    selection_.factors.resize(starts.back());
+    pool_.run(blocks_.size(), [&](std::size_t block, int) {
+        std::ranges::copy(blocks_[block].rows, selection_.rows.begin() + starts[block]);
+        std::ranges::copy(blocks_[block].factors, selection_.factors.begin() + starts[block]);
+    });
     return selection_;
 }
 

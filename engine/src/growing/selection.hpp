@@ -28,7 +28,7 @@ public:
     const Selection& next(std::span<const float> first, std::span<const float> second);
 
 private:
-    struct Block {
+    struct alignas(64) Block {
         std::vector<std::uint32_t> rows;
         std::vector<float> factors;
     };

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <span>
 #include <vector>
 
@@ -27,8 +28,8 @@ std::array<double, N> sum_blocks(ThreadPool& pool, std::size_t count, const Part
 /// do not depend on the threads.
 template <class Part>
 void sum_parts(ThreadPool& pool, std::size_t count, std::span<double> total, const Part& part) {
-    const std::size_t parts = std::min<std::size_t>(ThreadPool::blocks(count), 32);
-    if (parts == 1) return part(total.data(), 0, count);
+    const std::size_t parts = std::bit_floor(std::min<std::size_t>(count / ThreadPool::block_size, 32));
+    if (parts <= 1) return part(total.data(), 0, count);
     std::vector<std::vector<double>> sums(parts);
     pool.run(parts, [&](std::size_t index, int) {
         sums[index].resize(total.size());

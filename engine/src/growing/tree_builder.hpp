@@ -3,12 +3,12 @@
 #include "growing/entries.hpp"
 #include "hepboost/grower.hpp"
 
-#include <deque>
-
 namespace hepboost {
 
-/// Finds a tree's splits. The threads share the work of each large node; below those, each takes whole subtrees.
-/// Only the smaller child's histogram is filled: its sibling's is the parent's less that one.
+/// Finds a tree's splits. Only the smaller child's histogram is filled: its sibling's is the parent's less that one.
+///
+/// The entries are dealt into one stripe per thread, where they stay while the upper levels grow, so that only
+/// histograms travel between caches. Below those levels, each thread grows whole subtrees.
 class TreeBuilder {
 public:
     TreeBuilder(const Binning& binning, const Entries& entries, const TreeSettings& settings, ThreadPool& pool);
@@ -17,27 +17,34 @@ public:
 
 private:
     struct Branch {
-        std::size_t begin = 0, end = 0; ///< Its range of positions.
         int depth = 0;
         std::uint64_t path = 1; ///< A 1, then a bit per turn.
         Sums total{};
+        std::vector<std::span<std::uint32_t>> positions; ///< By stripe.
         Sums* histogram = nullptr;
         std::unique_ptr<SplitAdviser::Notes> notes;
         Split split;
         std::unique_ptr<std::array<Branch, 2>> children;
 
-        [[nodiscard]] std::size_t size() const { return end - begin; }
+        [[nodiscard]] std::size_t size() const;
+        [[nodiscard]] Branch& smaller_child() const;
     };
+    using Level = std::vector<Branch*>;
     /// Histograms, allocated on first use and kept for the next tree.
-    using Shelf = std::deque<std::vector<Sums>>;
-    static constexpr int all_workers = -1;
+    using Shelf = std::vector<std::vector<Sums>>;
 
-    void expand(Branch& branch, int worker);
+    void start(Branch& root);
+    void grow_level(const Level& level);
+    void grow_subtree(Branch& branch, int worker);
+
     [[nodiscard]] bool may_split(const Branch& branch) const;
+    [[nodiscard]] bool may_grow_on(const Branch& branch) const;
     [[nodiscard]] std::vector<int> draw_features(const Branch& branch) const;
-    [[nodiscard]] Split choose(Branch& branch, ThreadPool& pool) const;
-    std::size_t partition(const Branch& branch, ThreadPool& pool);
-    void fill(const Branch& branch, ThreadPool& pool);
+    void split(Branch& branch, ThreadPool& pool) const;
+    void partition(Branch& parent, std::size_t stripe);
+    void fill_in_stripes(const Level& branches);
+    void gather_stripes(const Level& branches, std::size_t index);
+    void derive_larger_child(Branch& parent) const;
     Sums* histogram_at(Shelf& shelf, std::size_t index) const;
     [[nodiscard]] GrownTree flatten(const Branch& root) const;
 
@@ -51,11 +58,11 @@ private:
     std::uint64_t trees_ = 0;
     SplitRules rules_{};
     SplitAdviser* adviser_ = nullptr;
+    std::size_t stripes_ = 1;
     std::vector<std::uint32_t> positions_, spare_positions_;
-    std::vector<Branch*> subtrees_;
     Shelf shared_;
     std::size_t shared_in_use_ = 0;
-    std::vector<Shelf> by_worker_; ///< One histogram per depth.
+    std::vector<Shelf> by_thread_; ///< A stripe's part of each histogram of a level, or a worker's one per depth.
 };
 
 } // namespace hepboost
