@@ -62,6 +62,15 @@ def test_curve_equals_plain_counting(drawn):
     assert result.background == pytest.approx(wb[scores >= result.cut].sum())
 
 
+@given(st.lists(st.floats(allow_nan=False), min_size=2, max_size=60), st.sampled_from([np.float32, np.float64]))
+def test_any_scores_pass_the_cuts_that_they_reach(values, dtype):
+    with np.errstate(over="ignore"):
+        scores = np.array(values * 2, dtype)
+    y = np.repeat([0, 1], len(values))
+    curve = evaluate_scores(scores, y, min_effective_events=1).curve
+    assert curve["signal"].tolist() == passing(curve["cut"].to_numpy(), scores, y).tolist()
+
+
 @pytest.mark.parametrize("toy", [Toy(0, 0), Toy(0.03, 0.1), Toy(0, 0.1)])
 def test_default_is_honest_where_the_maximum_is_biased(toy):
     results = [toy.evaluate(20_000, seed) for seed in range(40)]
@@ -72,7 +81,7 @@ def test_default_is_honest_where_the_maximum_is_biased(toy):
     def error(values):
         return values.std() / np.sqrt(len(values))
 
-    assert 0.85 * delivered < honest.mean() < delivered + 2 * error(honest)
+    assert 0.8 * delivered < honest.mean() < delivered + 2 * error(honest)
     assert maximum.mean() > best_possible + 3 * error(maximum)
 
 
@@ -105,7 +114,7 @@ def test_score_with_two_values_gives_the_counting_experiment():
     y = np.repeat([0, 0, 1, 1], [900, 100, 200, 800])
     scores = np.repeat([False, True, False, True], [900, 100, 200, 800])
     result = evaluate_scores(scores, y, expected_yields={"signal": 50, "background": 2000})
-    assert (result.cut, result.aams) == (1, pytest.approx(ams(40, 200)))
+    assert (result.cut, result.aams) == (1, pytest.approx(ams(40, 200), rel=0.01))
 
 
 def test_scaling_up_keeps_a_change_of_rate(drawn):

@@ -21,7 +21,8 @@ from hepboost.variation import Sample, Variation, as_variations
 type Scorer = Any
 """A fitted classifier with `decision_function` or `predict_proba`, or a function from features to scores."""
 
-_CHUNK = 2**19
+_CHUNK = 2**18
+_CELLS = 2**14
 
 
 def evaluate(
@@ -83,7 +84,8 @@ def evaluate_scores(
 
 def groups_in(sample: Sample) -> NDArray[np.uint8]:
     """Each event's group, by its id or else by its row."""
-    return groups_of(np.arange(len(sample), dtype=np.uint64) if sample.ids is None else sample.ids)
+    ids = np.arange(len(sample), dtype=np.uint64) if sample.ids is None else sample.ids
+    return np.concatenate([groups_of(chunk) for chunk in np.array_split(ids, len(ids) // _CHUNK + 1)])
 
 
 def count_yields(
@@ -143,6 +145,24 @@ def _background_ladder(scores: np.ndarray, is_signal: NDArray[np.bool_]) -> np.n
     return np.unique(background[-ladder(len(background))])
 
 
+def _cuts_passed(cuts: np.ndarray, scores: np.ndarray) -> NDArray[np.intp]:
+    """`searchsorted`, which a table over even cells spares every score that shares its cell with no cut."""
+    low, high = np.clip([cuts[0], cuts[-1]], -1e30, 1e30).tolist()
+
+    def cell(values: np.ndarray) -> np.ndarray:
+        # One rising function of scores and cuts alike, so its rounding cannot reorder them.
+        offsets = values.astype(float).clip(low, high)
+        offsets -= low
+        offsets *= _CELLS / max(high - low, 1e-30)
+        return offsets.astype(np.intp)
+
+    cuts_in_cell = np.bincount(cell(cuts), minlength=_CELLS + 1)
+    passed = np.where(cuts_in_cell, -1, cuts_in_cell.cumsum()).take(cell(scores))
+    unsure = np.flatnonzero(passed < 0)
+    passed[unsure] = np.searchsorted(cuts, scores[unsure], side="right")
+    return passed
+
+
 def _passing(
     cuts: np.ndarray,
     scores: np.ndarray,
@@ -155,7 +175,7 @@ def _passing(
 
     def histograms(start: int) -> np.ndarray:
         rows = slice(start, start + _CHUNK)
-        bins = np.searchsorted(cuts[1:], scores[rows], side="right")
+        bins = _cuts_passed(cuts[1:], scores[rows])
         bins += (is_signal[rows] * np.int32(GROUPS) + groups[rows]) * np.int32(len(cuts))
         size = 2 * GROUPS * len(cuts)
         return np.array([np.bincount(bins, weights[rows] ** power if power else None, size) for power in powers])

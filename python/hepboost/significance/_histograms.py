@@ -38,6 +38,8 @@ class Histograms:
         if columns.event_id:
             frame = frame.Alias("hepboost_id", columns.event_id)
         frame = frame.Define("hepboost_group", group_expression("hepboost_id" if columns.event_id else "rdfentry_"))
+        # VariationsFor takes seconds to compile. Only a local frame can tell beforehand that nothing varies.
+        follows_vary = follows_vary and (not hasattr(frame, "GetVariations") or bool(frame.GetVariations().AsString()))
         model = ("", "", len(columns.cuts) - 1, columns.cuts, GROUPS, 0.0, float(GROUPS))
         self._nominal, self._varied, self._counts = {}, {}, {}
         for score in columns.scores:
@@ -95,6 +97,8 @@ class Histograms:
         return up, down
 
     def _keys(self, score: str) -> list[tuple[str, str]]:
+        if not self._varied:
+            return []
         self._varied[score]["nominal"]  # A distributed result has no keys before a value is read.
         parts = (str(key).partition(":") for key in self._varied[score].GetKeys())
         return [(source, tag) for source, colon, tag in parts if colon]

@@ -24,7 +24,7 @@ class Significance:
     Attributes
     ----------
     aams
-        The figure to report: each event is counted at a cut that was chosen without it.
+        The figure to report: one half of the events chooses the cut, and the other is counted at it.
     ams
         The same, at the same cuts, without the systematic uncertainty.
     cut

@@ -7,12 +7,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hepboost.significance._formulas import aams, ams, delta_sys
-from hepboost.significance._yields import GROUPS, Yields
+from hepboost.significance._yields import GROUP_BITS, GROUPS, Yields
 
-_FOLDS = 8
-# Three ways to deal the groups into folds, with a row for each fold. Their mean has less of any one's luck.
-_IN_FOLD = np.vstack([(np.arange(GROUPS) >> bits) % _FOLDS == np.arange(_FOLDS)[:, None] for bits in (0, 3, 5)])
-_OTHER_FOLDS = 1 - np.eye(_FOLDS)
+# Each bit of a group's number splits the events in two. Rows 2k and 2k + 1 are the halves of split k.
+_IN_HALF = np.array([(np.arange(GROUPS) >> bit) % 2 == side for bit in range(GROUP_BITS) for side in (0, 1)])
+_OTHER_HALF = np.arange(len(_IN_HALF)) ^ 1
 _SMOOTHING = 0.25  # The kernel's width in the logarithm of the number of background events that pass.
 
 
@@ -70,12 +69,12 @@ class CutFinder:
         return np.nan_to_num(self.smoothed(sums, share), nan=-1).argmax(axis=-1)
 
     def held_out(self, multiplicities: np.ndarray | int = 1) -> tuple[float, float]:
-        """AAMS and AMS of the yields summed over folds, each at the cut that the other folds chose."""
-        folds = csr_array(_IN_FOLD * multiplicities) @ self.table.reshape(GROUPS, -1)
-        folds = folds.reshape(-1, _FOLDS, *self.table.shape[1:])
-        others = (_OTHER_FOLDS @ folds.reshape(len(folds), _FOLDS, -1)).reshape(folds.shape)
-        chosen = self.best(Sums.of(others), 1 - 1 / _FOLDS)
-        sums = Sums.of((folds @ self.kernel[chosen][..., None]).sum(axis=1))
+        """AAMS and AMS of each half of the events at the cut that the other half chose, averaged over the halves."""
+        halves = csr_array(_IN_HALF * multiplicities) @ self.table.reshape(GROUPS, -1)
+        halves = halves.reshape(-1, *self.table.shape[1:])
+        chosen = self.best(Sums.of(halves), share=0.5)
+        # Signed shifts are smoothed before their size is taken, so that less of their noise counts as uncertainty.
+        sums = Sums.of(2 * halves[_OTHER_HALF] @ self.kernel[chosen][..., None])
         figures = sums.aams(self.b_reg), ams(sums.signal, sums.background, self.b_reg)
         # Negative weights can leave held-out events no background, and then nothing is shown.
         with_systematics, without = (float(np.where(sums.background > 0, figure, 0).mean()) for figure in figures)

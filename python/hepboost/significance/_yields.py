@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hepboost._validation import check_choice, check_number
 
-# Events fall at random into groups, and varied copies follow them. Folds and bootstrap draws are made of whole
+# Events fall at random into groups, and varied copies follow them. Halves and bootstrap draws are made of whole
 # groups, so their cost does not grow with the sample, and a histogram is all that an event loop has to return.
 GROUP_BITS = 8
 GROUPS = 2**GROUP_BITS
