@@ -5,7 +5,7 @@ import pytest
 import uproot
 
 from hepboost import SABDTClassifier, Sample, fold_of
-from hepboost.io import Dataset, VariedColumns, VariedFiles, VariedWeights, _events, _pieces, _table, read_events
+from hepboost.io import Dataset, VariedColumns, VariedFiles, VariedWeights, _events, _table, read_events
 
 
 @pytest.fixture(autouse=True)
@@ -147,9 +147,7 @@ def test_the_same_events_cannot_be_both_classes():
         read_events(["pt"], signal=SIGNAL, background=SIGNAL)
 
 
-@pytest.mark.parametrize("kept_bytes", [0, 2**20])
-def test_binned_events_train_the_same_model(monkeypatch, kept_bytes):
-    monkeypatch.setattr(_pieces, "MOST_KEPT_BYTES", kept_bytes)
+def test_binned_events_train_the_same_model(monkeypatch):
     monkeypatch.setattr(_table, "CHUNK_ROWS", 150)
     signal, background = (Dataset(process(seed, 1000), selection="pt > 1.2", weight="w") for seed in (1, 2))
     variations = [VariedColumns("JES", up={"pt": "1.1 * pt"}), VariedColumns("tilt", down={"eta": "eta - 0.1"})]

@@ -1,9 +1,10 @@
 """ROOT itself writes the files, and is the oracle."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from hepboost import Sample, io
+from hepboost import BDTClassifier, Sample, io
 
 pytestmark = pytest.mark.root
 FEATURES = ["x", "Jet_pt[1]", "Jet_good[0]", "late"]
@@ -22,13 +23,13 @@ def frame(ROOT):
         ROOT.RDataFrame(30)
         .Define("event", "rdfentry_ + (1ULL << 60)")
         .Define("x", "float(rdfentry_)")
-        .Define("w", "2.0")
+        .Define("w", "2.f")
         .Vary("x", "ROOT::RVecF{x - 3, x + 3}", ["down", "up"], "jet_scale")
-        .Vary("w", "ROOT::RVecD{1, 4}", 2, "pileup")
+        .Vary("w", "ROOT::RVecF{1, 4}", 2, "pileup")
         .Define("Jet_pt", "ROOT::RVecF(event % 3, 10 * x)")
         .Define("Jet_good", "ROOT::RVec<bool>(event % 3, true)")
         .Filter("x >= 10 && x < 20")
-        .Define("late", "int(event % 100)")
+        .Define("late", "event % 100")
     )
 
 
@@ -51,10 +52,11 @@ def expected(shift):
 @pytest.mark.parametrize("form", ["frame", "snapshot"])
 def test_vary_is_followed_and_filler_is_no_event(form, request):
     source = request.getfixturevalue(form)
-    np.testing.assert_array_equal(io.read(source, FEATURES), expected(0)[1])
+    np.testing.assert_array_equal(io.read(source, ["x"]).x, range(10, 20))
 
     signal = io.Dataset({name: [1] for name in [*FEATURES, "event"]}, event_id="event")
     events = io.read_events(FEATURES, signal=signal, background=io.Dataset(source, weight="w", event_id="event"))
+    np.testing.assert_array_equal(events.X[:10], expected(0)[1])
     variations = {variation.name: variation for variation in events.variations}
     for varied, shift in ((variations["jet_scale"].up, 3), (variations["jet_scale"].down, -3)):
         ids, values = expected(shift)
@@ -112,3 +114,18 @@ def test_leaf_lists_split_objects_and_rntuples(ROOT, tmp_path):
     frame = ROOT.RDataFrame(3).Define("v", "ROOT::RVecI(rdfentry_, 5)").Define("p", "std::make_pair(1.f, 2.f)")
     frame.Snapshot("n", str(tmp_path / "n.root"), ["v", "p"], options)
     np.testing.assert_array_equal(io.read(tmp_path / "n.root", ["v[1]", "p.1"]), [[np.nan, 2], [np.nan, 2], [5, 2]])
+
+
+def test_root_takes_the_friend_of_a_snapshot_and_filler_gets_no_score(ROOT, snapshot, hepboost):
+    X = pd.DataFrame({"x": np.arange(200) % 20})
+    model = BDTClassifier(n_estimators=3).fit(X, X.x > 14)
+    model.save("model.json")
+    hepboost("apply", "model.json", snapshot)
+    with ROOT.TFile.Open(str(snapshot)) as file:
+        tree = file["events"]
+        tree.AddFriend("events", "friends/varied.root")
+        count = tree.Draw("x:score", "", "goff")
+        x, scores = (np.frombuffer(values, count=count).copy() for values in (tree.GetV1(), tree.GetV2()))
+    is_event = (x >= 10) & (x < 20)
+    assert (count, is_event.sum()) == (16, 10)
+    np.testing.assert_array_equal(scores, np.where(is_event, model.predict_proba(pd.DataFrame({"x": x}))[:, 1], np.nan))

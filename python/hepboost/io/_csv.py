@@ -9,7 +9,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import Any, TextIO
 
 from hepboost.io._operations import Value
 from hepboost.io._table import Chunk, Table, Tag
@@ -38,9 +38,8 @@ class _Layout:
 class CsvTable(Table):
     ignores_case = True
 
-    def __init__(self, name: str, stream: BinaryIO, share_read: Callable[[], float]) -> None:
-        self.name, self._share_read = name, share_read
-        self._stream = io.TextIOWrapper(stream, encoding="utf-8-sig")
+    def __init__(self, name: str, stream: TextIO, share_read: Callable[[], float]) -> None:
+        self.name, self._stream, self._share_read = name, stream, share_read
         self._head = self._read(lambda: [self._line() for _ in range(_HEAD_LINES)])
         layouts = (_find_layout(self._head, separator) for separator in _SEPARATORS)
         found = [layout for layout in layouts if layout]

@@ -1,5 +1,6 @@
 """Labelled events with their variations, gathered in two passes over the pieces."""
 
+import ctypes
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -59,7 +60,7 @@ def read_events(
         files are read twice, and `X` is then good for training alone.
     """
     plan = Plan(features, {"background": background, "signal": signal}, variations)
-    pieces = Pieces(plan, most_kept_bytes=np.inf if max_bins is None else None)
+    pieces = Pieces(plan, most_kept_bytes=np.inf if max_bins is None else 0)
     return gather(Survey(plan, pieces), pieces.drain(), max_bins)
 
 
@@ -164,6 +165,7 @@ def gather(survey: Survey, pieces: Iterable[Piece], max_bins: int | None = None)
             ids[place] = rows.keys
     if start != size:
         raise ValueError("The files changed while they were being read")
+    _release_freed_memory()
 
     stops = np.cumsum(list(survey.counts.values()))
     places = {m: slice(stop - count, stop) for (m, count), stop in zip(survey.counts.items(), stops, strict=True)}
@@ -176,6 +178,12 @@ def gather(survey: Survey, pieces: Iterable[Piece], max_bins: int | None = None)
         columns=["class", "events", "yield"],
     )
     return LabelledEvents(_frame(matrix, names) if binned is None else binned, y, weights, ids, variations, summary)
+
+
+def _release_freed_memory() -> None:
+    """glibc keeps the chunks' memory for reuse, which the large arrays of a training cannot make."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _frame(matrix: NDArray[np.floating], names: Sequence[str]) -> pd.DataFrame:

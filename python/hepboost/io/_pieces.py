@@ -1,5 +1,6 @@
 """The stream of selected events, chunk by chunk, each with its varied copies."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -55,6 +56,11 @@ class Piece:
     nominal: Rows | None
     varied: dict[Direction, Rows] = field(default_factory=dict)
 
+    @property
+    def bytes(self) -> int:
+        every = [rows for rows in (self.nominal, *self.varied.values()) if rows is not None]
+        return sum({id(array): array.nbytes for rows in every for array in rows.arrays}.values())
+
     def map(self, function: Callable[[Rows], Rows]) -> Piece:
         nominal = None if self.nominal is None else function(self.nominal)
         return Piece(self.member, nominal, {direction: function(rows) for direction, rows in self.varied.items()})
@@ -77,49 +83,52 @@ class Pieces:
         if self._kept is not None:
             yield from self._kept
             return
-        kept, size = [], 0
-        for piece in self._read():
-            every = [rows for rows in (piece.nominal, *piece.varied.values()) if rows is not None]
-            size += sum({id(array): array.nbytes for rows in every for array in rows.arrays}.values())
-            kept.append(piece)
-            if size > self._most_kept_bytes:
-                kept.clear()
+        kept, sizes = [], Counter[Member]()
+        for piece, share_read in self._read():
+            sizes[piece.member] += piece.bytes
+            # Giving up early matters, since the allocator would hold on to what had been kept.
+            if sizes.total() + sizes[piece.member] * (1 / share_read - 1) > self._most_kept_bytes:
                 self._most_kept_bytes = 0
+                kept.clear()
+            else:
+                kept.append(piece)
             yield piece
-        self._kept = kept if size <= self._most_kept_bytes else None
+        self._kept = kept if self._most_kept_bytes else None
 
     def drain(self) -> Iterator[Piece]:
         """The last pass, which frees each piece as it goes."""
         kept, self._kept = self._kept, None
         if kept is None:
-            yield from self._read()
+            yield from (piece for piece, _ in self._read())
         while kept:
             yield kept.pop(0)
 
-    def _read(self) -> Iterator[Piece]:
+    def _read(self) -> Iterator[tuple[Piece, float]]:
+        """Each piece, with the share of its dataset's nominal files that has been read."""
         features = self._plan.features
         for member in self._plan.members:
             in_place = {direction: change for direction, change in member.changes.items() if not change.replacement}
-            for nominal, varied in _read_dataset(member.name, member.dataset, features, in_place):
-                yield Piece(member, nominal, varied)
+            for nominal, varied, share_read in _read_dataset(member.name, member.dataset, features, in_place):
+                yield Piece(member, nominal, varied), share_read
             for direction, change in member.changes.items():
                 if change.replacement:
                     name = f"{member.name} ({' '.join(direction)})"
-                    for rows, _ in _read_dataset(name, change.replacement, features, {}):
-                        yield Piece(member, None, {direction: rows})
+                    for rows, *_ in _read_dataset(name, change.replacement, features, {}):
+                        yield Piece(member, None, {direction: rows}), 1
 
 
 def _read_dataset(
     name: str, dataset: Dataset, features: Sequence[str], changes: Mapping[Direction, Change]
-) -> Iterator[tuple[Rows, dict[Direction, Rows]]]:
+) -> Iterator[tuple[Rows, dict[Direction, Rows], float]]:
     first_entry = 0
     with progress_bar(f"Reading {name}") as report:
         for table, (before, after) in tables(dataset.source, dataset.tree, dataset.friends):
             reader = _TableReader(table, dataset, features, changes)
             for chunk in reader.chunks():
-                yield reader.select(chunk, first_entry)
+                share_read = before + (after - before) * table.share_read
+                yield *reader.select(chunk, first_entry), share_read
                 first_entry += chunk.size
-                report(before + (after - before) * table.share_read)
+                report(share_read)
 
 
 @dataclass(frozen=True)
@@ -185,7 +194,7 @@ class _TableReader:
         def selected(expression: Expression, dtype: type | None = None) -> NDArray[Any]:
             values = chunk.numbers(expression)
             with np.errstate(over="ignore"):  # Beyond float32 is infinite, as in the engine.
-                return np.array(values, dtype) if len(entries) == chunk.size else np.asarray(values[entries], dtype)
+                return np.asarray(values if len(entries) == chunk.size else values[entries], dtype)
 
         features = {
             name: selected(expression, np.float32)

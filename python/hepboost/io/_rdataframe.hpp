@@ -53,14 +53,16 @@ struct Booked {
     }
 };
 
-template <class T>
-Booked book(ROOT::RDF::RNode frame, const std::string& column, bool with_variations) {
+template <class T, bool with_variations>
+Booked book(ROOT::RDF::RNode frame, const std::string& column) {
     auto nominal = frame.Take<T>(column);
-    if (!with_variations)
+    if constexpr (with_variations) {
+        auto varied = ROOT::RDF::Experimental::VariationsFor(nominal);
+        return {varied.GetKeys(),
+                [varied](const std::string& key, Unpacked& result) mutable { result.append(varied[key]); }};
+    } else {
         return {{"nominal"}, [nominal](const std::string&, Unpacked& result) mutable { result.append(*nominal); }};
-    auto varied = ROOT::RDF::Experimental::VariationsFor(nominal);
-    return {varied.GetKeys(),
-            [varied](const std::string& key, Unpacked& result) mutable { result.append(varied[key]); }};
+    }
 }
 
 } // namespace hepboost::python

@@ -63,7 +63,7 @@ class FrameTable(Table):
     def _book(self, column: str, type_name: str, with_variations: bool) -> Any:
         if not _READABLE.fullmatch(type_name):
             raise ValueError(f"The column {column!r} is a {type_name}. Define a number or a list of numbers from it")
-        return _root().hepboost.python.book[type_name](self._frame, column, with_variations)
+        return _root().hepboost.python.book[type_name, str(with_variations).lower()](self._frame, column)
 
 
 def _keys(booked: Any) -> set[str]:

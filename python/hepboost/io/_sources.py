@@ -2,6 +2,7 @@
 
 import contextlib
 import glob
+import io
 import os
 import re
 from collections import Counter
@@ -119,7 +120,9 @@ def _open(stack: contextlib.ExitStack, spelling: str, tree: str | None, friend: 
     if friend:
         raise ValueError(f"Only ROOT files take friends, and {path} is none")
     stream, share_read = _open_bytes(stack, path)
-    return ParquetTable(path, stream) if suffix == ".parquet" else CsvTable(path, stream, share_read)
+    if suffix == ".parquet":
+        return ParquetTable(path, stream)
+    return CsvTable(path, stack.enter_context(io.TextIOWrapper(stream, encoding="utf-8-sig")), share_read)
 
 
 def _open_bytes(stack: contextlib.ExitStack, path: str) -> tuple[Any, Callable[[], float]]:
@@ -129,4 +132,4 @@ def _open_bytes(stack: contextlib.ExitStack, path: str) -> tuple[Any, Callable[[
     system, inner_path = fsspec.url_to_fs(path)
     packed, size = stack.enter_context(system.open(inner_path, "rb")), system.size(inner_path)
     unpack = fsspec.compression.compr[fsspec.utils.infer_compression(path)]
-    return stack.enter_context(unpack(packed, mode="rb")), lambda: packed.tell() / (size or 1)
+    return stack.enter_context(unpack(packed, mode="rb")), lambda: packed.tell() / size if size else 1

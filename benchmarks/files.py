@@ -1,0 +1,105 @@
+"""Time and peak memory of reading files, of training from them, and of the commands.
+
+Each row is a process of its own, start-up included. For the largest sample, pass --events 10000000.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import harness
+
+FEATURES = [f"x{index}" for index in range(30)]
+BASKET = 100_000
+CSV_EVENTS = 300_000
+
+TRAIN = f"""
+import hepboost
+from hepboost.io import Dataset, read_events
+signal, background = (Dataset(f"{{name}}.root", weight="weight") for name in ("signal", "background"))
+events = read_events({FEATURES}, signal=signal, background=background, max_bins=MAX_BINS)
+hepboost.BDTClassifier(n_estimators=200, max_depth=3).fit(events.X, events.y, events.sample_weight)
+"""
+ANALYSIS = f"""
+features = {FEATURES}
+weight = "weight"
+signal = "signal.root"
+background = "background.root"
+model = {{ n_estimators = 200, max_depth = 3 }}
+"""
+
+
+def write_samples(folder: Path, events: int) -> None:
+    import numpy as np
+    import pandas as pd
+    import uproot
+
+    with (
+        uproot.recreate(folder / "background.root", compression=uproot.ZSTD(1)) as background,
+        uproot.recreate(folder / "signal.root", compression=uproot.ZSTD(1)) as signal,
+    ):
+        trees = [file.mktree("Events", dict.fromkeys([*FEATURES, "weight"], "f4")) for file in (background, signal)]
+        for seed, start in enumerate(range(0, events, 2 * BASKET)):
+            X, y = harness.generate(min(2 * BASKET, events - start), seed=seed)
+            weights = np.random.default_rng(seed).uniform(0.5, 1.5, len(y))
+            for label, tree in enumerate(trees):
+                tree.extend(dict(zip(FEATURES, X[y == label].T, strict=True)) | {"weight": weights[y == label]})
+    X, _ = harness.generate(min(events, CSV_EVENTS))
+    pd.DataFrame(X, columns=FEATURES).to_csv(folder / "events.csv", index=False)
+    (folder / "analysis.toml").write_text(ANALYSIS)
+
+
+def measure(folder: Path, *arguments: str) -> tuple[float, float, int]:
+    """Wall seconds, CPU seconds and peak megabytes."""
+    start = time.perf_counter()
+    with tempfile.TemporaryFile("w+") as log:
+        process = subprocess.Popen([sys.executable, *arguments], cwd=folder, stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            log.seek(0)
+            raise SystemExit(log.read())
+    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, round(peak_bytes / 1e6)
+
+
+def jobs(events: int) -> Iterator[tuple[str, list[str]]]:
+    csv = f"{min(events, CSV_EVENTS):,} CSV rows"
+    yield "uproot.concatenate", ["-c", "import uproot; uproot.concatenate('*.root:Events', library='np')"]
+    yield "hepboost.io.read", ["-c", "from hepboost import io; io.read('*.root')"]
+    yield f"pandas.read_csv, {csv}", ["-c", "import pandas; pandas.read_csv('events.csv')"]
+    yield f"hepboost.io.read, {csv}", ["-c", "from hepboost import io; io.read('events.csv')"]
+    yield "read_events and fit", ["-c", TRAIN.replace("MAX_BINS", "None")]
+    yield "read_events(max_bins=64) and fit", ["-c", TRAIN.replace("MAX_BINS", "64")]
+    for command in (
+        "--help",
+        "init signal.root background.root -o draft.toml",
+        "train",
+        "evaluate",
+        "apply analysis.model.json signal.root background.root",
+    ):
+        yield f"hepboost {command.split()[0]}", ["-m", "hepboost", *command.split()]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--events", type=int, default=1_000_000)
+    parser.add_argument("--only", default="", metavar="TEXT", help="run the jobs whose names hold this text")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        with ProcessPoolExecutor(1) as pool:  # A child would inherit this process's peak memory.
+            pool.submit(write_samples, Path(name), options.events).result()
+        print(f"{options.events:,} events, {len(FEATURES)} features and a weight; 200 trees of depth 3\n")
+        chosen = ((job, arguments) for job, arguments in jobs(options.events) if options.only in job)
+        rows = ((job, *measure(Path(name), *arguments)) for job, arguments in chosen)
+        harness.print_table(["Job", "Seconds", "CPU seconds", "Peak MB"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+from hepboost.cli import main
+
+main()

@@ -1,0 +1,92 @@
+"""`hepboost train` and `hepboost evaluate`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sklearn.utils.validation import has_fit_parameter
+
+import hepboost
+from hepboost.cli._analysis import Analysis, output_path, read_analysis
+from hepboost.cli._console import check_outputs, prepare_folder, step
+from hepboost.cli._methods import CLASSIFIERS, announce, make_estimator, save
+from hepboost.cli._splitting import score_events, share
+from hepboost.io._events import LabelledEvents, Survey, gather
+from hepboost.io._pieces import Pieces
+from hepboost.io._plan import Plan
+
+_GROUPS = ("background", "signal")
+
+
+def train(path: Path) -> None:
+    analysis = read_analysis(path, _GROUPS)
+    check_outputs([analysis.model, analysis.report], analysis.inputs)
+    plan = _plan(analysis, analysis.features)
+    is_varied = any(not varied.evaluation_only for varied in plan.variations)
+    default = "flatness" if analysis.flat_in else "stable" if is_varied else "bdt"
+    estimator = make_estimator(analysis, CLASSIFIERS, default)
+    prepare_folder(analysis.model)
+    prepare_folder(analysis.report)
+
+    pieces = Pieces(plan)
+    test_fraction = None if analysis.folds else analysis.test_fraction
+    estimator = _fit(estimator, analysis.folds, _training_events(estimator, analysis, plan, pieces, test_fraction))
+    save(estimator, analysis, test_fraction)
+    _report(estimator, analysis, plan, pieces, test_fraction, analysis.report)
+
+
+def evaluate(path: Path, model: Path | None, output: Path | None, all_events: bool) -> None:
+    analysis = read_analysis(path, _GROUPS)
+    analysis = replace(analysis, model=model or analysis.model)
+    report = output_path(Path(), output or path.with_suffix(".evaluation.html"), ".html")
+    check_outputs([report], [*analysis.inputs, analysis.model])
+    estimator = hepboost.load(analysis.model)
+    if estimator.model_.quantity != "score" or len(estimator.classes_) != 2:
+        raise ValueError(f"{analysis.model} is not a classifier of signal against background")
+    plan = _plan(analysis, estimator.model_.features)
+    test_fraction = None if all_events else getattr(estimator, "test_fraction_", None)
+    if estimator.model_.needs_event_id and not plan.has_ids:
+        raise ValueError(f"{analysis.model} has folds, so {path} needs an event_id")
+    if test_fraction and estimator.event_id_column_ != analysis.event_id:
+        raise ValueError(
+            f"{analysis.model} chose its test events by {estimator.event_id_column_ or 'entry number'}, but {path} "
+            f"goes by {analysis.event_id or 'entry number'}. If it has seen none of these events, add --all-events"
+        )
+    prepare_folder(report)
+    _report(estimator, analysis, plan, Pieces(plan, most_kept_bytes=0), test_fraction, report)
+
+
+def _plan(analysis: Analysis, features: list[str]) -> Plan:
+    spectators = [name for name in analysis.flat_in if name not in features] if features else []
+    return Plan(features + spectators, analysis.groups, analysis.variations)
+
+
+def _training_events(
+    estimator: Any, analysis: Analysis, plan: Plan, pieces: Pieces, test_fraction: float | None
+) -> LabelledEvents:
+    is_uniform = hasattr(estimator, "uniform_features")
+    usable = plan.variations if has_fit_parameter(estimator, "variations") else []
+    plan = plan.with_variations([varied for varied in usable if not varied.evaluation_only])
+    step("Reading the events")
+    survey = Survey(plan, share(pieces, test_fraction, is_test=False), None if is_uniform else analysis.features)
+    max_bins = None if is_uniform or pieces.fits_in_memory else estimator.max_bins
+    return gather(survey, share(pieces, test_fraction, is_test=False), max_bins)
+
+
+def _fit(estimator: Any, folds: int, events: LabelledEvents) -> Any:
+    announce(estimator, folds, len(events.y))
+    estimator = hepboost.Folded(estimator, folds) if folds else estimator
+    options = {"variations": events.variations, "event_id": events.event_id}
+    options = {name: value for name, value in options.items() if has_fit_parameter(estimator, name)}
+    return estimator.fit(events.X, events.y, events.sample_weight, **options)
+
+
+def _report(
+    estimator: Any, analysis: Analysis, plan: Plan, pieces: Pieces, test_fraction: float | None, path: Path
+) -> None:
+    step("Scoring the events")
+    scored = score_events(estimator, plan, pieces.drain(), test_fraction, analysis.flat_in)
+    step("Drawing the report")
+    from hepboost.cli._judging import judge  # Matplotlib's memory comes only after that of the training.
+
+    judge(estimator, analysis, scored, test_fraction).write(path)

@@ -1,0 +1,61 @@
+"""`hepboost reweight`."""
+
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+
+from hepboost import Folded
+from hepboost.cli._analysis import read_analysis
+from hepboost.cli._console import check_outputs, prepare_folder, step
+from hepboost.cli._methods import REWEIGHTERS, announce, make_estimator, save
+from hepboost.cli._report import Report
+from hepboost.io._events import Survey, gather
+from hepboost.io._pieces import Pieces
+from hepboost.io._plan import Plan
+from hepboost.reweight import closure_report
+
+
+def reweight(path: Path) -> None:
+    analysis = read_analysis(path, ("original", "target"))
+    if analysis.variations or analysis.flat_in:
+        raise ValueError(f"{path}: a reweighting takes neither variations nor flat_in")
+    check_outputs([analysis.model, analysis.report], analysis.inputs)
+    plan = Plan(analysis.features, analysis.groups, [])
+    reweighter = make_estimator(analysis, REWEIGHTERS, "auto")
+    prepare_folder(analysis.model)
+    prepare_folder(analysis.report)
+
+    step("Reading the events")
+    pieces = Pieces(plan, most_kept_bytes=np.inf)
+    events = gather(Survey(plan, pieces), pieces.drain())
+    size = np.count_nonzero(events.y == 0)
+    original, target = events.X.iloc[:size], events.X.iloc[size:]
+    weights = [None, None] if events.sample_weight is None else np.split(events.sample_weight, [size])
+
+    announce(reweighter, analysis.folds, len(events.y))
+    if analysis.folds:
+        assert events.event_id is not None
+        ids, target_ids = np.split(events.event_id, [size])
+        reweighter = Folded(reweighter, analysis.folds)
+        reweighter.fit(original, target, weights[0], event_id=ids, target_weight=weights[1], target_event_id=target_ids)
+        judged = SimpleNamespace(predict_weights=partial(reweighter.predict_weights, event_id=ids))
+    else:
+        judged = reweighter.fit(original, target, *weights)
+    save(reweighter, analysis)
+
+    step("Checking the closure")
+    closure = closure_report(judged, original, target, *weights)
+    report = Report(analysis, reweighter, events.datasets)
+    report.headline("Classifier AUC before", f"{closure.classifier_before.auc:.3f}")
+    report.headline("Classifier AUC after", f"{closure.classifier_after.auc:.3f}")
+    report.headline("Effective events kept", f"{closure.effective_size_after / closure.effective_size_before:.0%}")
+    section = report.section("Closure", "A classifier that cannot tell the samples apart has an AUC of 0.5.")
+    section.add_html(closure)
+    section.add_figure(closure.plot_roc(), "ROC curves of a classifier that separates the original from the target")
+    section.add_figure(closure.plot_weights(), "Distribution of the multipliers")
+    report.section("Features").add_figure(closure.plot(), "Each feature before and after reweighting", is_wide=True)
+    report.add_importances()
+    print(closure, end="\n\n")
+    report.write(analysis.report)

@@ -1,0 +1,230 @@
+import html
+import re
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import hepboost as library
+from hepboost import io
+from hepboost.cli import _judging
+from hepboost.cli._analysis import read_analysis
+from hepboost.cli._report import Section
+from hepboost.io import _pieces
+
+FEATURES = ["jet1_pt", "lep1_pt", "met", "dijet_mass"]
+TOP = f'features = {FEATURES}\nweight = "weight"\n'
+SAMPLES = '[signal]\nfiles = "signal.root"\n[background]\nfiles = "background.root"\n'
+QUICK = "[model]\nn_estimators = 10\n"
+JES = '[variations.JES]\nup = { jet1_pt = "1.1 * jet1_pt" }\ndown = { jet1_pt = "0.9 * jet1_pt" }\n'
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Drawing takes most of a small run."""
+    import matplotlib.pyplot as plt
+
+    monkeypatch.setattr(Section, "add_figure", lambda *_, **__: plt.close("all"))
+
+
+def write(*parts):
+    Path("analysis.toml").write_text("".join(parts))
+
+
+def figures(printed):
+    return dict(re.split(r"\s\s+", line, maxsplit=1) for line in printed.splitlines())
+
+
+def titles(path="analysis.report.html"):
+    return re.findall("<h2>(.*)</h2>", Path(path).read_text())
+
+
+def test_the_figures_are_those_of_the_library_on_the_friend_trees(hepboost, samples, undrawn):
+    write(TOP, 'event_id = "event"\nfolds = 2\nselection = "jet1_pt > 40"\n', SAMPLES, JES, QUICK, 'method = "bdt"')
+    printed = figures(hepboost("train"))
+    hepboost("apply", "analysis.model.json", "*.root")
+
+    columns = [*FEATURES, "weight", "event", "score"]
+    parts = [io.read(f"{name}.root", columns, friends=f"friends/{name}.root") for name in ("background", "signal")]
+    every = pd.concat(parts, keys=[0, 1], names=["y"]).reset_index()
+    model = library.load("analysis.model.json")
+    np.testing.assert_array_equal(every.score, model.predict_proba(every, event_id=every.event)[:, 1])
+
+    def selected(factor):
+        events = every.assign(jet1_pt=factor * every.jet1_pt.astype(float)).query("jet1_pt > 40")
+        return library.Sample(events[FEATURES], events.y, events.weight, events.event)
+
+    nominal, jes = selected(1), library.Variation("JES", selected(1.1), selected(0.9))
+    expected = library.significance.evaluate(model, nominal.X, nominal.y, nominal.weights, [jes], event_id=nominal.ids)
+    auc = roc_auc_score(nominal.y, every.score[nominal.X.index], sample_weight=nominal.weights)
+    assert (printed["AUC"], printed["AAMS"].split()[0]) == (f"{auc:.4f}", f"{expected.aams:.2f}")
+    assert printed["Without systematics"] == f"{expected.ams:.2f}" != f"{expected.aams:.2f}"
+    assert figures(hepboost("evaluate")) == printed
+
+
+def test_test_events_stay_out_of_training_and_of_no_evaluation(hepboost, samples, undrawn):
+    noise = np.random.default_rng(0).normal(size=(3000, 3))
+    pd.DataFrame(noise, columns=list("abc")).assign(label=np.arange(3000) % 2).to_csv("noise.csv", index=False)
+    hepboost("init", "noise.csv")
+    write(
+        Path("analysis.toml").read_text(), "n_estimators = 40\nmax_depth = 8\nmin_samples_leaf = 1\nlearning_rate = 0.5"
+    )
+    printed = figures(hepboost("train"))
+    assert float(printed["AUC"]) == pytest.approx(0.5, abs=0.06)
+    assert figures(hepboost("evaluate")) == printed
+    assert float(figures(hepboost("evaluate", "--all-events"))["AUC"]) > 0.8
+
+
+def test_a_sample_too_large_for_memory_gives_the_same_result(hepboost, samples, undrawn, monkeypatch):
+    write(TOP, SAMPLES, JES, QUICK, "yield_strength = 0.3\npair_strength = 10")
+    in_memory = hepboost("train")
+    assert isinstance(library.load("analysis.model.json"), library.StableBDTClassifier)
+    monkeypatch.setattr(_pieces, "MOST_KEPT_BYTES", 0)
+    assert hepboost("train") == in_memory
+
+
+def test_the_report_is_whole_and_names_stay_text(hepboost, samples):
+    odd = ['<script>alert("x")</script>', "a & b $_^$", "=1+1"]
+    for name, frame in samples.items():
+        frame.rename(columns=dict(zip(FEATURES, odd, strict=False))).to_csv(f"{name}.csv", index=False)
+    variation = '[variations."<i>JES</i>"]\nup = { "=1+1" = "1.1 * `=1+1`" }\n'
+    tables = SAMPLES.replace(".root", ".csv") + 'name = "<b>t&t</b>"\n'
+    write(f'features = {odd}\nflat_in = ["mass"]\n', tables, variation, QUICK, 'method = "bdt"')
+    hepboost("train")
+    page = Path("analysis.report.html").read_text()
+    assert titles() == [
+        *("Separation and overtraining", "Significance", "Impacts", "Flatness of the background"),
+        *("Importances", "Events", "Configuration"),
+    ]
+    assert not re.search("<(script|i|b)>", page)
+    assert f"<td>{html.escape('<b>t&t</b>')}</td>" in page
+    assert re.findall(r'(?:src|href)="(?!#)(\w+)', page) == ["data"] * 8
+    assert library.load("analysis.model.json").model_.features == odd
+
+
+def test_flat_in_mass(hepboost, samples, undrawn):
+    top = 'features = ["lep1_pt", "lep2_pt", "met", "dijet_mass"]\nflat_in = "mass"\n'
+    write(top, SAMPLES, '[model]\nn_estimators = 40\nmethod = "bdt"')
+    sculpted = float(figures(hepboost("train"))["Flatness of the background"].removeprefix("p = "))
+    write(top, SAMPLES, "[model]\nn_estimators = 40\nstrength = 30")
+    flat = float(figures(hepboost("train"))["Flatness of the background"].removeprefix("p = "))
+    assert sculpted < 1e-4 < 0.01 < flat
+    assert "mass" not in library.load("analysis.model.json").model_.features
+
+
+def test_a_sample_too_small_for_a_cut_still_gets_its_report(hepboost, samples, undrawn):
+    write(TOP, 'selection = "event % 50 == 0"\n', SAMPLES, QUICK)
+    assert list(figures(hepboost("train"))) == ["AUC"]
+    assert "Not computed: no cut leaves" in Path("analysis.report.html").read_text()
+
+
+def test_a_large_sample_is_thinned_for_the_auc(hepboost, samples, undrawn, monkeypatch):
+    write(TOP, SAMPLES, QUICK)
+    whole = figures(hepboost("train"))
+    monkeypatch.setattr(_judging, "MOST_EVENTS", 400)
+    thinned = figures(hepboost("evaluate"))
+    assert thinned["AAMS"] == whole["AAMS"]
+    assert float(thinned["AUC"]) == pytest.approx(float(whole["AUC"]), abs=0.03)
+
+
+@pytest.mark.parametrize("top", ["", 'event_id = "event"\nfolds = 2\n'])
+def test_reweighting_moves_the_original_to_the_target(hepboost, undrawn, top):
+    rng = np.random.default_rng(0)
+    for name, power in (("mc", 1), ("data", 2)):
+        frame = pd.DataFrame({"x": rng.power(power, 4000), "event": np.arange(4000)})
+        frame.to_parquet(f"{name}.parquet")
+    write(top, 'features = ["x"]\noriginal = "mc.parquet"\ntarget = "data.parquet"\n[model]\nmethod = "gb"')
+    assert "Classifier AUC after" in hepboost("reweight")
+    assert titles()[:3] == ["Closure", "Features", "Importances"]
+    hepboost("apply", "analysis.model.json", "mc.parquet", "--keep", "x")
+    weighted = pd.read_parquet("friends/mc.parquet")
+    assert np.average(weighted.x, weights=weighted.multiplier) == pytest.approx(2 / 3, abs=0.02)
+
+
+def test_the_draft_finds_bookkeeping_and_variations(hepboost):
+    columns = [
+        "EventId",
+        "run",
+        "Weight",
+        "KaggleWeight",
+        "gen_pt",
+        "pt",
+        "pt_jesUp",
+        "pt_jesDown",
+        'm "ll"',
+        "WeightUp",
+    ]
+    pd.DataFrame(dict.fromkeys(columns, (1, 2)) | {"Label": ["s", "b"]}).to_csv("both.csv", index=False)
+    hepboost("init", "both.csv", "-o", "study/first.toml")
+    draft = tomllib.loads(Path("study/first.toml").read_text())
+    assert (draft["features"], draft["event_id"]) == (["pt", 'm "ll"'], "EventId")
+    assert draft["signal"] == {"files": "../both.csv", "selection": "Label == 's'", "weight": "Weight"}
+    assert draft["variations"] == {
+        "jes": {"up": {"pt": "pt_jesUp"}, "down": {"pt": "pt_jesDown"}},
+        "Weight": {"up": {"Weight": "WeightUp"}},
+    }
+    with pytest.raises(SystemExit, match="exists already"):
+        hepboost("init", "both.csv", "-o", "study/first.toml")
+
+
+def test_the_draft_of_nanoaod_is_short_and_readable(hepboost, data_dir):
+    hepboost("init", data_dir / "nanoaod_ttbar.root")
+    features = tomllib.loads(Path("analysis.toml").read_text())["features"]
+    assert {"Jet_pt[0]", "MET_pt"} < set(features)
+    assert io.read(data_dir / "nanoaod_ttbar.root", features).shape[1] < 20
+
+
+def described(path):
+    analysis = read_analysis(path, ("background", "signal"))
+    datasets = [vars(dataset) for group in analysis.groups.values() for dataset in group]
+    return analysis.features, datasets, [vars(varied) for varied in analysis.variations]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: text.replace("features", "Features").replace("[signal]", "[SIGNAL]").replace("files", "Files"),
+        lambda text: text.replace("event_id", "event-id").replace("= 2", '= "2"'),
+        lambda text: text.replace("[background]", "[[background]]"),
+    ],
+    ids=["windows", "letter case", "hyphens and quoted numbers", "array of tables"],
+)
+def test_forms_of_one_toml_file_mean_the_same(tmp_path, change):
+    path, text = tmp_path / "a.toml", f'event_id = "event"\n{TOP}{SAMPLES}scale = 2\n{JES}'
+    path.write_text(text)
+    expected = described(path)
+    path.write_bytes(change(text).encode())
+    assert described(path) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (TOP + 'selction = "1"\n' + SAMPLES, "Did you mean 'selection'"),
+        (TOP + SAMPLES + 'wieght = "1"', r"key in \[background\]: 'wieght'. Did you mean 'weight'"),
+        (TOP + SAMPLES + "scale = 0,5", "line 7.*\n +scale = 0,5\nWrite numbers with a decimal point"),
+        (TOP + SAMPLES + 'scale = "high"', r"\[background\]: Expected `float`.*`scale`"),
+        (TOP + SAMPLES + "[model]\nn_estimator = 3", "Did you mean 'n_estimators'"),
+        (TOP + SAMPLES + '[model]\nmethod = "stabel"', "Did you mean 'stable'"),
+        (TOP + SAMPLES + '[model]\nmethod = "uboost"', "needs flat_in"),
+        (TOP + SAMPLES + 'tree = "Events"', "Did you mean 'events'"),
+        (TOP.replace("met", "MET") + SAMPLES, "Did you mean 'met'"),
+        (TOP + SAMPLES + "[variations.JES]", "unknown variation: 'JES'"),
+        (TOP + SAMPLES + JES + 'up_weight = "1"', "mixes forms"),
+        (TOP + "folds = 3\n" + SAMPLES, "folds need an event_id"),
+        (TOP + SAMPLES + '[output]\nmodel = "signal.root"', "must end in .json"),
+        (TOP + 'signal = "signal.root"', r"no \[background\]"),
+        (SAMPLES, "features must be a list"),
+        ("a = " + "[" * 5000, "nested|not valid TOML"),
+    ],
+    ids=range(16),
+)
+def test_mistakes_are_named_and_nothing_is_written(hepboost, samples, text, message):
+    write(text)
+    with pytest.raises(SystemExit, match=message):
+        hepboost("train")
+    assert sorted(path.name for path in Path().iterdir()) == ["analysis.toml", "background.root", "signal.root"]
