@@ -58,8 +58,7 @@ class AdaBooster final : public Booster {
 public:
     explicit AdaBooster(const Job& job)
         : job_(job), settings_(job.settings), is_real_(settings_.method == Method::real_ada_boost),
-          lambda_boost_(settings_.strengths.lambda_boost.value_or(0)),
-          grower_(job.events.table(), job.tree_settings(), job.pool),
+          lambda_boost_(settings_.strengths.lambda_boost.value_or(0)), grower_(job.events.table(), job.tree, job.pool),
           nominal_(start({{}, job.events.targets(), job.events.weights(), true})) {
         const double lambda_cut = settings_.strengths.lambda_cut.value_or(0);
         if (lambda_cut == 0 && lambda_boost_ == 0) return;

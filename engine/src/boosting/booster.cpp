@@ -14,6 +14,13 @@ bool is_regression(const BoostSettings& settings) {
     return settings.method == Method::gradient && settings.loss == Loss::squared;
 }
 
+float median_size(std::vector<float> weights) {
+    std::erase(weights, 0.0F);
+    const auto middle = weights.begin() + std::ssize(weights) / 2;
+    std::ranges::nth_element(weights, middle, {}, [](float weight) { return std::abs(weight); });
+    return std::abs(*middle);
+}
+
 /// Follows the loss on held-out events.
 class Validator {
 public:
@@ -92,24 +99,26 @@ std::vector<float> StartingWeights::operator()(std::span<const float> weights, s
 }
 
 TreeSettings Job::tree_settings() const {
-    TreeSettings tree = settings.tree;
+    TreeSettings fitted = settings.tree;
     const bool is_ada_boost = settings.method == Method::ada_boost || settings.method == Method::real_ada_boost;
-    if (!is_ada_boost) tree.criterion = Criterion::newton;
+    if (!is_ada_boost) fitted.criterion = Criterion::newton;
     if (settings.method == Method::stable) {
+        // Where a few events hold most of the weight, a penalty on the scale of the mean would starve the others.
+        fitted.l2 *= std::min(1.0F, 2 * median_size(starting(events.weights(), events.targets())));
         // Chance in the choice of splits smooths the score, so that fewer events cross a cut when they are varied.
         const auto features = static_cast<int>(events.table().features());
-        if (tree.features_per_node == 0) tree.features_per_node = std::max(5, features / 2);
-        if (!tree.split_sample) tree.split_sample = std::clamp<std::int64_t>(events.size() / 5, 3500, 1 << 16);
+        if (fitted.features_per_node == 0) fitted.features_per_node = std::max(5, features / 2);
+        if (!fitted.split_sample) fitted.split_sample = std::clamp<std::int64_t>(events.size() / 5, 3500, 1 << 16);
     }
     // The margin lets a child of exactly the least size pass, whatever the rounding of its weights.
-    const double share = settings.min_node_fraction * tree.row_fraction * (1 - 1e-7);
+    const double share = settings.min_node_fraction * fitted.row_fraction * (1 - 1e-7);
     const auto counted =
         std::ranges::count_if(events.weights(), [&](float weight) { return starting(weight, 0) != 0; });
-    tree.min_leaf_events = std::max(tree.min_leaf_events, share * counted);
+    fitted.min_leaf_events = std::max(fitted.min_leaf_events, share * counted);
     // Elsewhere the second sum is a curvature, and not the weight.
     if (is_ada_boost || settings.tmva_gradient || is_regression(settings))
-        tree.min_leaf_weight = std::max(tree.min_leaf_weight, share * starting.total());
-    return tree;
+        fitted.min_leaf_weight = std::max(fitted.min_leaf_weight, share * starting.total());
+    return fitted;
 }
 
 TrainingResult boost(const TrainingSet& events, const BoostSettings& settings, ThreadPool& pool, const Hooks& hooks) {

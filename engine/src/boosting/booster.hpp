@@ -33,8 +33,9 @@ struct Job {
     const Hooks& hooks;
     ThreadPool& pool;
     StartingWeights starting{events, settings};
+    TreeSettings tree = tree_settings();
 
-    /// With the least node size turned into events and weight.
+    /// With the least node size turned into events and weight, and with the defaults that depend on the sample.
     [[nodiscard]] TreeSettings tree_settings() const;
 };
 

@@ -10,7 +10,7 @@ namespace {
 class GradientBooster final : public Booster {
 public:
     explicit GradientBooster(const Job& job)
-        : job_(job), settings_(job.settings), grower_(job.events.table(), job.tree_settings(), job.pool),
+        : job_(job), settings_(job.settings), grower_(job.events.table(), job.tree, job.pool),
           weights_(job.starting(job.events.weights(), job.events.targets())),
           initial_score_(job.hooks.initial_score.value_or(
               settings_.tmva_gradient ? 0 : best_constant(loss(), job.events.targets(), weights_))),
@@ -48,7 +48,7 @@ private:
     }
 
     [[nodiscard]] double step(const NodeStatistics& sums) const {
-        const double curvature = sums.second + settings_.tree.l2;
+        const double curvature = sums.second + job_.tree.l2;
         if (!(curvature > 0)) return 0;
         if (loss() == Loss::squared) return sums.first / curvature;
         // Stock TMVA has no bound; this one only acts where negative weights have all but cancelled the curvature.

@@ -14,8 +14,7 @@ namespace {
 class StableBooster final : public Booster {
 public:
     explicit StableBooster(const Job& job)
-        : job_(job), pooled_(job), sampler_(job.tree_settings(), job.pool),
-          grower_(pooled_.table, job.tree_settings(), job.pool),
+        : job_(job), pooled_(job), sampler_(job.tree, job.pool), grower_(pooled_.table, job.tree, job.pool),
           weights_(job.starting(job.events.weights(), job.events.targets())),
           initial_score_(job.hooks.initial_score.value_or(best_constant(Loss::log, job.events.targets(), weights_))),
           scores_(pooled_.table.rows(), static_cast<float>(initial_score_)), first_(scores_.size()),
@@ -90,7 +89,7 @@ private:
         std::vector<double> pulls(system.size());
         for (std::size_t leaf = 0; leaf < system.size(); ++leaf) {
             pulls[leaf] = sums[system.node_of(leaf)].first;
-            system.curvature(leaf, leaf) = sums[system.node_of(leaf)].second + job_.settings.tree.l2;
+            system.curvature(leaf, leaf) = sums[system.node_of(leaf)].second + job_.tree.l2;
         }
         if (yields_) yields_->add_curvature(system, grower_.leaves(), sums.size());
         if (pairs_) pairs_->add_curvature(system, grower_.leaves(), sums.size());
