@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hepboost import significance, study, uniform
-from hepboost._plotting import panel
+from hepboost._plotting import COLOURS, panel
 from hepboost.cli._analysis import Analysis
 from hepboost.cli._console import step
 from hepboost.cli._report import Report
@@ -115,7 +115,7 @@ def _plot_scores(seen: dict[str, _Class] | None, unseen: dict[str, _Class]) -> A
         return sums / (events.weights.sum() * np.diff(edges)) ** power
 
     with panel() as ax:
-        for name, colour in (("signal", "C0"), ("background", "C2")):
+        for name, colour in (("signal", COLOURS[0]), ("background", COLOURS[2])):
             test, label = unseen[name], name.capitalize()
             if seen:
                 p_value = kolmogorov_smirnov(seen[name].scores, test.scores, seen[name].weights, test.weights).pvalue
