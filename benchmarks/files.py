@@ -44,15 +44,21 @@ def write_samples(folder: Path, events: int) -> None:
         uproot.recreate(folder / "background.root", compression=uproot.ZSTD(1)) as background,
         uproot.recreate(folder / "signal.root", compression=uproot.ZSTD(1)) as signal,
     ):
-        trees = [file.mktree("Events", dict.fromkeys([*FEATURES, "weight"], "f4")) for file in (background, signal)]
+        types = dict.fromkeys([*FEATURES, "weight"], "f4") | {"event": "i8"}
+        trees = [file.mktree("Events", types) for file in (background, signal)]
         for seed, start in enumerate(range(0, events, 2 * BASKET)):
             X, y = harness.generate(min(2 * BASKET, events - start), seed=seed)
-            weights = np.random.default_rng(seed).uniform(0.5, 1.5, len(y))
+            columns = dict(zip(FEATURES, X.T, strict=True))
+            columns |= {
+                "weight": np.random.default_rng(seed).uniform(0.5, 1.5, len(y)),
+                "event": start + np.arange(len(y)),
+            }
             for label, tree in enumerate(trees):
-                tree.extend(dict(zip(FEATURES, X[y == label].T, strict=True)) | {"weight": weights[y == label]})
+                tree.extend({name: column[y == label] for name, column in columns.items()})
     X, _ = harness.generate(min(events, CSV_EVENTS))
     pd.DataFrame(X, columns=FEATURES).to_csv(folder / "events.csv", index=False)
     (folder / "analysis.toml").write_text(ANALYSIS)
+    (folder / "folds.toml").write_text('event_id = "event"' + ANALYSIS)
 
 
 def measure(folder: Path, *arguments: str) -> tuple[float, float, int]:
@@ -85,6 +91,7 @@ def jobs(events: int) -> Iterator[tuple[str, list[str]]]:
         "apply analysis.model.json signal.root background.root",
     ):
         yield f"hepboost {command.split()[0]}", ["-m", "hepboost", *command.split()]
+    yield "hepboost train, 5 folds", ["-m", "hepboost", "train", "folds.toml"]
 
 
 def main() -> None:
@@ -95,7 +102,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         with ProcessPoolExecutor(1) as pool:  # A child would inherit this process's peak memory.
             pool.submit(write_samples, Path(name), options.events).result()
-        print(f"{options.events:,} events, {len(FEATURES)} features and a weight; 200 trees of depth 3\n")
+        print(f"{options.events:,} events, {len(FEATURES)} features, a weight and an id; 200 trees of depth 3\n")
         chosen = ((job, arguments) for job, arguments in jobs(options.events) if options.only in job)
         rows = ((job, *measure(Path(name), *arguments)) for job, arguments in chosen)
         harness.print_table(["Job", "Seconds", "CPU seconds", "Peak MB"], rows)

@@ -59,6 +59,9 @@ def test_the_figures_are_those_of_the_library_on_the_friend_trees(hepboost, samp
 
     nominal, jes = selected(1), library.Variation("JES", selected(1.1), selected(0.9))
     expected = library.significance.evaluate(model, nominal.X, nominal.y, nominal.weights, [jes], event_id=nominal.ids)
+    folded = library.Folded(library.BDTClassifier(n_estimators=10), 2)
+    folded.fit(nominal.X, nominal.y, nominal.weights, event_id=nominal.ids)
+    np.testing.assert_allclose(every.score, folded.predict_proba(every, event_id=every.event)[:, 1], rtol=1e-5)
     auc = roc_auc_score(nominal.y, every.score[nominal.X.index], sample_weight=nominal.weights)
     assert (printed["AUC"], printed["AAMS"].split()[0]) == (f"{auc:.4f}", f"{expected.aams:.2f}")
     assert printed["Without systematics"] == f"{expected.ams:.2f}" != f"{expected.aams:.2f}"
@@ -79,9 +82,9 @@ def test_test_events_stay_out_of_training_and_of_no_evaluation(hepboost, samples
 
 
 def test_a_sample_too_large_for_memory_gives_the_same_result(hepboost, samples, undrawn, monkeypatch):
-    write(TOP, SAMPLES, JES, QUICK, "yield_strength = 0.3\npair_strength = 10")
+    write(TOP, 'event_id = "event"\nfolds = 2\n', SAMPLES, JES, QUICK, "yield_strength = 0.3\npair_strength = 10")
     in_memory = hepboost("train")
-    assert isinstance(library.load("analysis.model.json"), library.StableBDTClassifier)
+    assert isinstance(library.load("analysis.model.json").estimator, library.StableBDTClassifier)
     monkeypatch.setattr(_pieces, "MOST_KEPT_BYTES", 0)
     assert hepboost("train") == in_memory
 

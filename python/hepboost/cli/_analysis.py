@@ -62,7 +62,7 @@ class _Top(_Shared, kw_only=True):
     features: _Names = []
     flat_in: _Names = []
     flat_for: _Names = "background"
-    folds: Annotated[int, Meta(ge=0)] | None = None
+    folds: Annotated[int, Meta(ge=0, le=50)] | None = None
     test_fraction: Annotated[float, Meta(ge=0.01, le=0.99)] | None = None
     signal: Any = None
     background: Any = None

@@ -4,14 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 import hepboost
 from hepboost.cli._analysis import Analysis, output_path, read_analysis
 from hepboost.cli._console import check_outputs, prepare_folder, step
-from hepboost.cli._methods import CLASSIFIERS, announce, make_estimator, save
-from hepboost.cli._splitting import score_events, share
-from hepboost.io._events import LabelledEvents, Survey, gather
+from hepboost.cli._methods import CLASSIFIERS, make_estimator, save
+from hepboost.cli._splitting import Part, score_events
+from hepboost.io._events import Survey, gather
 from hepboost.io._pieces import Pieces
 from hepboost.io._plan import Plan
 
@@ -30,7 +31,7 @@ def train(path: Path) -> None:
 
     pieces = Pieces(plan)
     test_fraction = None if analysis.folds else analysis.test_fraction
-    estimator = _fit(estimator, analysis.folds, _training_events(estimator, analysis, plan, pieces, test_fraction))
+    estimator = _fit(estimator, analysis, plan, pieces)
     save(estimator, analysis, test_fraction)
     _report(estimator, analysis, plan, pieces, test_fraction, analysis.report)
 
@@ -61,24 +62,34 @@ def _plan(analysis: Analysis, features: list[str]) -> Plan:
     return Plan(features + spectators, analysis.groups, analysis.variations)
 
 
-def _training_events(
-    estimator: Any, analysis: Analysis, plan: Plan, pieces: Pieces, test_fraction: float | None
-) -> LabelledEvents:
+def _fit(estimator: Any, analysis: Analysis, plan: Plan, pieces: Pieces) -> Any:
+    """Each fold gathers its own events, so that a large sample is never in memory beside a copy."""
+    folded = hepboost.Folded(estimator, analysis.folds)
+    parts = [Part([fold], analysis.folds, folded.seed).rest for fold in range(analysis.folds)]
+    parts = parts or [Part.held_out(analysis.test_fraction).rest]
     is_uniform = hasattr(estimator, "uniform_features")
     usable = plan.variations if has_fit_parameter(estimator, "variations") else []
     plan = plan.with_variations([varied for varied in usable if not varied.evaluation_only])
+
     step("Reading the events")
-    survey = Survey(plan, share(pieces, test_fraction, is_test=False), None if is_uniform else analysis.features)
+    surveys = [Survey(plan, features=None if is_uniform else analysis.features) for _ in parts]
+    for piece in pieces:
+        for survey, part in zip(surveys, parts, strict=True):
+            survey.add(part(piece))
     max_bins = None if is_uniform or pieces.fits_in_memory else estimator.max_bins
-    return gather(survey, share(pieces, test_fraction, is_test=False), max_bins)
 
+    def fitted(part: Part, name: str) -> Any:
+        events = gather(surveys.pop(0), map(part, pieces), max_bins)
+        step(f"Fitting {name} to {len(events.y):,} events")
+        options = {"variations": events.variations, "event_id": events.event_id}
+        options = {name: value for name, value in options.items() if has_fit_parameter(estimator, name)}
+        return clone(estimator).fit(events.X, events.y, events.sample_weight, **options)
 
-def _fit(estimator: Any, folds: int, events: LabelledEvents) -> Any:
-    announce(estimator, folds, len(events.y))
-    estimator = hepboost.Folded(estimator, folds) if folds else estimator
-    options = {"variations": events.variations, "event_id": events.event_id}
-    options = {name: value for name, value in options.items() if has_fit_parameter(estimator, name)}
-    return estimator.fit(events.X, events.y, events.sample_weight, **options)
+    kind = type(estimator).__name__
+    if not analysis.folds:
+        return fitted(parts[0], kind)
+    folded._adopt([fitted(part, f"{kind} {number} of {len(parts)}") for number, part in enumerate(parts, start=1)])
+    return folded
 
 
 def _report(

@@ -40,10 +40,6 @@ def make_estimator(analysis: Analysis, methods: Mapping[str, str], default: str)
     return kind(**settings)
 
 
-def announce(estimator: Any, folds: int, events: int) -> None:
-    step(f"Fitting {type(estimator).__name__} to {events:,} events" + (f" in {folds} folds" if folds else ""))
-
-
 def save(estimator: Any, analysis: Analysis, test_fraction: float | None = None) -> None:
     """The file also says which events the model has seen, for `apply` and `evaluate`."""
     estimator.event_id_column_ = analysis.event_id

@@ -9,7 +9,7 @@ import numpy as np
 from hepboost import Folded
 from hepboost.cli._analysis import read_analysis
 from hepboost.cli._console import check_outputs, prepare_folder, step
-from hepboost.cli._methods import REWEIGHTERS, announce, make_estimator, save
+from hepboost.cli._methods import REWEIGHTERS, make_estimator, save
 from hepboost.cli._report import Report
 from hepboost.io._events import Survey, gather
 from hepboost.io._pieces import Pieces
@@ -34,7 +34,7 @@ def reweight(path: Path) -> None:
     original, target = events.X.iloc[:size], events.X.iloc[size:]
     weights = [None, None] if events.sample_weight is None else np.split(events.sample_weight, [size])
 
-    announce(reweighter, analysis.folds, len(events.y))
+    step(f"Fitting {type(reweighter).__name__} to {len(events.y):,} events")
     if analysis.folds:
         assert events.event_id is not None
         ids, target_ids = np.split(events.event_id, [size])

@@ -1,6 +1,6 @@
 """Which events a model trains on, and the scores of those that it has and has not seen."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,19 +16,32 @@ _SHARES = 1000
 _SPLIT_SEED = 0x7E57  # Keeps the test share independent of the folds inside a training.
 
 
-def share(pieces: Iterable[Piece], test_fraction: float | None, *, is_test: bool) -> Iterator[Piece]:
-    """One side of the split, scaled up to the yields of the whole. Varied copies follow their event."""
-    if test_fraction is None:
-        yield from pieces
-        return
-    test_shares = round(test_fraction * _SHARES)
-    factor = _SHARES / (test_shares if is_test else _SHARES - test_shares)
+@dataclass(frozen=True)
+class Part:
+    """The events whose keys hash to some of `total` shares, scaled up to the yields of the whole.
 
-    def side(rows: Rows) -> Rows:
-        rows = rows.take((_core.fold_of(rows.keys, _SHARES, _SPLIT_SEED) < test_shares) == is_test)
-        return replace(rows, weights=factor * (np.ones(len(rows)) if rows.weights is None else rows.weights))
+    Varied copies have their event's key, and so follow it.
+    """
 
-    yield from (piece.map(side) for piece in pieces)
+    shares: Sequence[int]
+    total: int
+    seed: int
+
+    @classmethod
+    def held_out(cls, test_fraction: float) -> Part:
+        return cls(range(round(test_fraction * _SHARES)), _SHARES, _SPLIT_SEED)
+
+    @property
+    def rest(self) -> Part:
+        return replace(self, shares=[share for share in range(self.total) if share not in self.shares])
+
+    def __call__(self, piece: Piece) -> Piece:
+        return piece.map(self._of)
+
+    def _of(self, rows: Rows) -> Rows:
+        rows = rows.take(np.isin(_core.fold_of(rows.keys, self.total, self.seed), self.shares))
+        weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+        return replace(rows, weights=weights * (self.total / len(self.shares)))
 
 
 @dataclass(frozen=True)
@@ -45,30 +58,27 @@ def score_events(
 ) -> Scored:
     """Only the scores are kept, so that the features of a large sample are never in memory at once."""
     model = estimator.model_
-    members = model.members
-    scored, seen, unseen = [], [], []
+    members = model.members if hasattr(estimator, "seed_") else []
+    scored, by_first_member = [], []
     for piece in pieces:
         scored.append(_scored(piece, model, spectators))
-        if members and piece.nominal is not None:
-            first = _scored(replace(piece, varied={}), members[0], ()).nominal
-            assert first is not None
-            is_unseen = _core.fold_of(first.keys, len(members), estimator.seed_) == 0
-            seen.append(Piece(piece.member, first.take(~is_unseen)))
-            unseen.append(Piece(piece.member, first.take(is_unseen)))
+        if members:
+            by_first_member.append(_scored(replace(piece, varied={}), members[0], ()))
 
     def gathered(parts: Iterable[Piece], *, whole: bool = False) -> LabelledEvents:
         kept = list(parts)
         survey = Survey(plan if whole else plan.with_variations([]), kept, [SCORE, *(spectators if whole else ())])
         return gather(survey, kept)
 
-    test = gathered(share(scored, test_fraction, is_test=True), whole=True)
     if members:
-        del scored
-        return Scored(test, (gathered(seen), gathered(unseen)))
-    if test_fraction:
-        nominal = (replace(piece, varied={}) for piece in scored)
-        return Scored(test, (gathered(share(nominal, test_fraction, is_test=False)), test))
-    return Scored(test, None)
+        first = Part([0], len(members), estimator.seed_)
+        seen, unseen = (gathered(map(part, by_first_member)) for part in (first.rest, first))
+        return Scored(gathered(scored, whole=True), (seen, unseen))
+    if not test_fraction:
+        return Scored(gathered(scored, whole=True), None)
+    held_out = Part.held_out(test_fraction)
+    test = gathered(map(held_out, scored), whole=True)
+    return Scored(test, (gathered(held_out.rest(replace(piece, varied={})) for piece in scored), test))
 
 
 def _scored(piece: Piece, model: _core.Model, spectators: Sequence[str]) -> Piece:

@@ -67,7 +67,7 @@ def read_events(
 class Survey:
     """The first pass: how many events there are, what each direction changes, and a sample for the bin edges."""
 
-    def __init__(self, plan: Plan, pieces: Iterable[Piece], features: Sequence[str] | None = None) -> None:
+    def __init__(self, plan: Plan, pieces: Iterable[Piece] = (), features: Sequence[str] | None = None) -> None:
         self.plan = plan
         self.features = features or plan.features
         self.counts = dict.fromkeys(plan.members, 0)
@@ -80,12 +80,11 @@ class Survey:
         self._edge_rows: list[NDArray[np.floating]] = []
         self._edge_ranks: list[NDArray[np.float64]] = []
         self._share, self._random = 1.0, np.random.default_rng(0)
-        for piece in pieces:
-            self._add(piece)
         self.separate |= {d for m in plan.members for d, change in m.changes.items() if change.replacement}
-        self._check_counts()
+        for piece in pieces:
+            self.add(piece)
 
-    def _add(self, piece: Piece) -> None:
+    def add(self, piece: Piece) -> None:
         if (nominal := piece.nominal) is None:
             return
         self.counts[piece.member] += len(nominal)
@@ -116,7 +115,7 @@ class Survey:
     def edge_sample(self) -> NDArray[np.floating]:
         return np.concatenate(self._edge_rows)
 
-    def _check_counts(self) -> None:
+    def check_counts(self) -> None:
         for group in self.plan.groups:
             members = [member for member in self.counts if member.group == group]
             if not any(self.counts[member] for member in members):
@@ -137,6 +136,7 @@ def _same(first: NDArray[Any] | None, second: NDArray[Any] | None) -> bool:
 
 def gather(survey: Survey, pieces: Iterable[Piece], max_bins: int | None = None) -> LabelledEvents:
     """The second pass."""
+    survey.check_counts()
     plan, names, size = survey.plan, survey.features, sum(survey.counts.values())
     binned = (
         None if max_bins is None else BinnedFeatures.reserve(_frame(survey.edge_sample, names), size, max_bins=max_bins)
