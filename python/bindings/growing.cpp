@@ -174,9 +174,7 @@ void bind_grower(nb::module_& module) {
         .def_prop_ro(
             "first", [](const GrownTree& self) { return field_of(self.statistics, &NodeStatistics::first); }, owned)
         .def_prop_ro(
-            "second", [](const GrownTree& self) { return field_of(self.statistics, &NodeStatistics::second); }, owned)
-        .def_prop_ro(
-            "gain", [](const GrownTree& self) { return field_of(self.statistics, &NodeStatistics::gain); }, owned);
+            "second", [](const GrownTree& self) { return field_of(self.statistics, &NodeStatistics::second); }, owned);
 
     nb::class_<Grower>(module, "Grower")
         .def(nb::init<const BinnedTable&, const TreeSettings&, ThreadPool&>(), "table"_a, "settings"_a, "pool"_a,
@@ -191,14 +189,6 @@ void bind_grower(nb::module_& module) {
             "leaves",
             [](const Grower& self) { return to_numpy(std::vector(self.leaves().begin(), self.leaves().end())); }, owned,
             "The node that each event reached in the last tree.");
-
-    module.def(
-        "add_leaf_values",
-        [](const Tree& tree, const BinnedTable& table, const Array<float>& scores, ThreadPool& pool) {
-            check_size(scores.size(), table.rows(), "scores");
-            add_leaf_values(tree, table, span_of(scores), pool);
-        },
-        "tree"_a, "table"_a, "scores"_a.noconvert(), "pool"_a, WithoutGil());
 }
 
 } // namespace

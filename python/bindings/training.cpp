@@ -91,8 +91,7 @@ void bind_training_set(nb::module_& module) {
         .def("take", &take, "rows"_a, WithoutGil(),
              "The listed events with their varied copies, and a like share of the copies that match no event.")
         .def("__len__", &TrainingSet::size)
-        .def_prop_ro("table", &TrainingSet::table)
-        .def_prop_ro("weight_unit", &TrainingSet::weight_unit);
+        .def_prop_ro("table", &TrainingSet::table);
 }
 
 void bind_settings(nb::module_& module) {

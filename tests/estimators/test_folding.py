@@ -8,6 +8,7 @@ from sklearn.linear_model import RidgeClassifier
 
 import hepboost
 from hepboost import BDTClassifier, BDTRegressor, BinnedFeatures, Folded, SABDTClassifier, Sample, Variation, fold_of
+from hepboost.reweight import GBReweighter
 
 
 class Witness(BaseEstimator):
@@ -40,6 +41,20 @@ def test_each_event_is_scored_by_the_model_that_never_saw_it(events, estimator, 
         held_out = fold_of(events.event_id, 3, 5) == fold
         member = clone(estimator).fit(events.X[~held_out], events.y[~held_out])
         np.testing.assert_allclose(scores[held_out], getattr(member, method)(events.X[held_out]), atol=1e-5)
+
+
+@pytest.mark.parametrize("folds_target", [False, True])
+def test_each_event_is_reweighted_by_the_model_that_never_saw_it(events, test_events, folds_target):
+    reweighter, target = GBReweighter(n_estimators=5), test_events.shifted("JES", 0.1)
+    ids = {"event_id": events.event_id, "target_event_id": target.event_id if folds_target else None}
+    folded = Folded(reweighter, 2).fit(events.X, target.X, original_weight=events.w, target_weight=target.w, **ids)
+    held_out = fold_of(events.event_id, 2) == 1
+    seen = (fold_of(target.event_id, 2) != 1) | (not folds_target)
+    member = clone(reweighter).fit(events.X[~held_out], target.X[seen], events.w[~held_out], target.w[seen])
+    np.testing.assert_allclose(
+        folded.predict_weights(events.X, events.w, event_id=events.event_id)[held_out],
+        member.predict_weights(events.X[held_out], events.w[held_out]),
+    )
 
 
 def test_events_keep_their_folds_when_shuffled_or_split(events, folded):

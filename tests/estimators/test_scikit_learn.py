@@ -64,9 +64,11 @@ def test_cross_validation_splits_a_variation_set(events):
 
 
 def test_grid_search_refits_with_a_variation_set(events):
-    variations = VariationSet([events.variation("JES", 0.2)], Sample(events.X, events.y))
-    search = GridSearchCV(SABDTClassifier(n_estimators=10, lambda_boost=0), {"lambda_cut": [0, 100]}, cv=2)
-    assert search.fit(events.X, events.y, variations=variations).best_params_ == {"lambda_cut": 0}
+    jes = events.variation("JES", 0.2)
+    search = GridSearchCV(SABDTClassifier(n_estimators=10, lambda_boost=0), {"lambda_cut": [0.1, 1]}, cv=2)
+    search.fit(events.X, events.y, variations=VariationSet([jes], Sample(events.X, events.y)))
+    expected = clone(search.best_estimator_).fit(events.X, events.y, variations=[jes])
+    np.testing.assert_array_equal(search.predict_proba(events.X), expected.predict_proba(events.X))
 
 
 def test_a_list_of_variations_in_a_cross_validation_points_to_the_remedy(events):
