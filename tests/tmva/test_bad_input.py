@@ -90,6 +90,12 @@ def test_nominal_samples(background, loading, message, plain):
     assert_refused(data, message)
 
 
+def test_one_negative_test_event_is_no_fault():
+    background = BACKGROUND.assign(w=BACKGROUND.w.mask(BACKGROUND.event == 299, -1))
+    data = jobs.loader(SIGNAL, background, split="SplitMode=Block:nTest_Background=1")
+    assert len(jobs.forest(jobs.train(data, "NTrees=3"))) == 3
+
+
 def test_constant_variables():
     assert_refused(jobs.loader(SIGNAL.assign(a=1.0), BACKGROUND.assign(a=1.0), variables=["a"]), "constant")
 

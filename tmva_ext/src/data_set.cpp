@@ -72,7 +72,8 @@ void check_data_set(TMVA::DataSetInfo& info) {
         if (training[k].events == 0) refuse("the class '{}' has no training events", info.GetClassInfo(k)->GetName());
     for (int k = 0; k < 2; ++k) {
         // NormMode turns a negative sum of training weights positive, so only the test events still show it.
-        const bool tests_negative = testing[k].events > 0 && testing[k].weight <= 0;
+        // A token test sample, as with nTest_Signal=1, says nothing.
+        const bool tests_negative = 10 * testing[k].events >= training[k].events && testing[k].weight <= 0;
         if (tests_negative || !(training[k].weight > 0 && std::isfinite(training[k].weight)))
             refuse("the weights of the {} {} events of class '{}' sum to zero or less",
                    (tests_negative ? testing : training)[k].events, tests_negative ? "test" : "training",

@@ -13,7 +13,6 @@ struct TmvaNode : TMVA::DecisionTreeNode {
 struct TreeBuilder {
     const Tree& tree;
     std::span<const float> purities; ///< Empty for gradient boosting.
-    bool votes_yes_no;
     double bias;
     TMVA::DecisionTree& target;
 
@@ -33,11 +32,6 @@ struct TreeBuilder {
         }
         auto left = build(source.left, 'l', depth + 1);
         auto right = build(source.left + 1, 'r', depth + 1);
-        // As in TMVA, a split between equal votes is dropped.
-        if (votes_yes_no && left->GetNodeType() != 0 && left->GetNodeType() == right->GetNodeType()) {
-            node->SetNodeType(left->GetNodeType());
-            return node;
-        }
         node->SetNodeType(0);
         node->SetSelector(source.feature);
         node->SetCutValue(source.threshold);
@@ -68,7 +62,7 @@ void hand_over(const TrainingResult& result, Method method, TMVA::MethodBDT& bdt
         // Real AdaBoost's tree weights are on the scale of log-odds, which is twice TMVA's.
         weights.push_back(votes ? result.tree_weights[k] / (method == Method::real_ada_boost ? 2 : 1) : 1);
         const TreeBuilder builder{result.forest.trees[k], votes ? result.purities[k] : std::span<const float>{},
-                                  method == Method::ada_boost, k == 0 ? result.forest.bias : 0, tree};
+                                  k == 0 ? result.forest.bias : 0, tree};
         tree.SetRoot(builder.build(0, 's', 0).release());
         tree.SetAnalysisType(votes ? TMVA::Types::kClassification : TMVA::Types::kRegression);
         tree.SetTreeID(k);

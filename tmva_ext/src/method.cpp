@@ -103,6 +103,10 @@ public:
             MethodBDT::Train();
         else
             train_with_engine();
+        if (IsModelPersistence() && weight_file_.empty()) {
+            weight_file_ = GetWeightFileName();
+            SetWeightFileName(weight_file_ + ".part");
+        }
     }
 
     /// TMVA calls this straight after it has written the weight file, whether or not that succeeded.
@@ -200,10 +204,6 @@ private:
         hand_over(result_, settings.method, *this);
         model_ = as_model();
         report();
-        if (IsModelPersistence() && weight_file_.empty()) {
-            weight_file_ = GetWeightFileName();
-            SetWeightFileName(weight_file_ + ".part");
-        }
     }
 
     [[nodiscard]] Model as_model() const {
