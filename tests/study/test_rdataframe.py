@@ -65,7 +65,16 @@ def test_vary_equals_arrays_in_one_event_loop(frame, expected):
     assert frame.GetNRuns() == 1
 
 
-def test_separate_frames_equal_arrays(frame, expected):
+@pytest.fixture
+def threads():
+    import ROOT
+
+    ROOT.EnableImplicitMT(2)
+    yield
+    ROOT.DisableImplicitMT()
+
+
+def test_separate_frames_on_two_threads_equal_arrays(threads, frame, expected):
     signal, background = frame.Filter("y == 1"), frame.Filter("y == 0")
 
     def varied(nominal):

@@ -9,6 +9,7 @@ from scipy.optimize import minimize_scalar
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
+from hepboost import BDTClassifier, Folded
 from hepboost.significance import aams, ams, delta_sys, delta_sys2, evaluate, evaluate_scores
 from hepboost.variation import Sample, Variation
 from study.toy import YIELDS, Toy
@@ -168,6 +169,16 @@ def test_any_classifier_on_changed_columns(drawn, model):
     result = evaluate(model.fit(X, labels), X, labels, w, [Variation("scale", {"x": up}, {"x": down})])
     own = [model.predict_proba(X.assign(x=x))[:, 1] for x in (scores, up, down)]
     assert result.aams == pytest.approx(evaluate_scores(own[0], y, w, [Variation("scale", *own[1:])]).aams)
+
+
+def test_folded_model_scores_each_copy_in_its_event_s_fold(drawn):
+    scores, y, w, *_ = drawn
+    X, ids, rows = scores[:, None], 7 * np.arange(len(y)), np.arange(len(y))[::-1]
+    model = Folded(BDTClassifier(n_estimators=5), 3).fit(X, y, event_id=ids)
+    same = Variation("same", Sample(X[rows], event_id=ids[rows]), Sample(X[rows], nominal_rows=rows))
+    result = evaluate(model, X, y, w, [same], event_id=ids)
+    assert result.sigma_b_max == pytest.approx(0, abs=1e-9)
+    assert result.aams == pytest.approx(evaluate_scores(model.decision_function(X, event_id=ids), y, w, event_id=ids).aams)
 
 
 @pytest.mark.parametrize(

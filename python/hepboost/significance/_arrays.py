@@ -106,12 +106,15 @@ def count_yields(
         sides: list[np.ndarray | None] = []
         for shift in variation.shifts(nominal):
             events = shift.apply(nominal)
-            own_scores, own_groups = scores, groups
-            if events.X is not nominal.X:
-                own_scores = scores_of(scorer, events.X, events.event_id, f"variation {variation.name!r}")
+            own_scores, own_groups, own_ids = scores, groups, nominal.ids
             if shift.nominal_rows is not None:
-                unmatched = groups_in(Sample(events.X, event_id=events.event_id))
-                own_groups = np.where(events.nominal_rows >= 0, groups[events.nominal_rows], unmatched)
+                # A matched event goes by its nominal one, and any other by its own id or else its row.
+                rows = events.nominal_rows
+                keys = np.arange(len(rows), dtype=np.uint64) if events.event_id is None else events.event_id
+                own_groups = np.where(rows >= 0, groups[rows], groups_of(keys))
+                own_ids = None if nominal.ids is None else np.where(rows >= 0, nominal.ids[rows], keys)
+            if events.X is not nominal.X:
+                own_scores = scores_of(scorer, events.X, own_ids, f"variation {variation.name!r}")
             sides.extend(_passing(cuts, own_scores, events.is_signal, own_groups, events.weights))
         if len(sides) == 1:
             sides.insert(0 if variation.up is None and variation.up_weight is None else 1, None)

@@ -31,8 +31,8 @@ def aams(signal: ArrayLike, background: ArrayLike, sigma_b: ArrayLike, b_reg: fl
     """
     if not b_reg >= 0:
         raise ValueError(f"b_reg must be zero or positive; got {b_reg}")
-    arrays = np.broadcast_arrays(signal, background, sigma_b)
-    return _core.aams(*(np.array(array, dtype=float).ravel() for array in arrays), b_reg).reshape(arrays[0].shape)[()]
+    s, b, sigma = (np.array(array, float, order="C") for array in np.broadcast_arrays(signal, background, sigma_b))
+    return _core.aams(s.ravel(), b.ravel(), sigma.ravel(), b_reg).reshape(s.shape)[()]
 
 
 def ams(signal: ArrayLike, background: ArrayLike, b_reg: float = B_REG) -> NDArray[np.float64]:

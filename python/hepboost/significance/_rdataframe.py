@@ -123,8 +123,7 @@ class _ClassOfEvents:
         check_total(samples[0][:, 0].sum(), int(self.nominal.counts(score)[0]), self.nominal.what)
         for source in sources:
             if source in self._separate:
-                up, down, *_ = *(histograms.passing(score) for histograms in self._separate[source]), None
+                samples += both_directions(samples[0], *(each.passing(score) for each in self._separate[source]))
             else:
-                up, down = self.nominal.varied(score, source)
-            samples += both_directions(samples[0], up, down)
+                samples += both_directions(samples[0], *self.nominal.varied(score, source))
         return samples

@@ -46,7 +46,7 @@ def above_each_cut(histogram: np.ndarray) -> np.ndarray:
     return np.cumsum(histogram[..., ::-1], axis=-1)[..., ::-1]
 
 
-def both_directions(nominal: np.ndarray, up: np.ndarray | None, down: np.ndarray | None) -> list[np.ndarray]:
+def both_directions(nominal: np.ndarray, up: np.ndarray | None, down: np.ndarray | None = None) -> list[np.ndarray]:
     """The up and down yields of a source. A direction that it lacks is the mirror image of the other."""
     if up is None:
         return [nominal, nominal] if down is None else [2 * nominal - down, down]

@@ -1,6 +1,7 @@
 """The simple ways to blunt a systematic uncertainty, around any scikit-learn classifier."""
 
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -68,7 +69,7 @@ class Pooled(Baseline):
 
     def _fit(self, nominal: Sample, sources: list[Variation]) -> None:
         varied = [events for source in sources for events in source.apply(nominal)]
-        features = np.concatenate([as_features(events.X) for events in (nominal, *varied)])
+        features = np.concatenate([as_features(nominal.X), *(as_features(events.X) for events in varied)])
         is_signal = np.concatenate([nominal.is_signal, *(events.is_signal for events in varied)])
         own_weights = np.ones(len(nominal)) if nominal.weights is None else nominal.weights
         weights = balanced(is_signal, np.concatenate([own_weights, *(events.weights for events in varied)]))
@@ -98,7 +99,7 @@ class WithoutAffectedFeatures(Baseline):
                 is_dropped |= _moved_features(source, nominal, features)
         if is_dropped.all():
             raise ValueError("the variations move every feature, so none is left to train on")
-        self._kept, self.dropped_ = ~is_dropped, [keys[position] for position in np.flatnonzero(is_dropped)]
+        self._kept, self.dropped_ = ~is_dropped, list(compress(keys, is_dropped))
         weights = balanced(nominal.is_signal, nominal.weights)
         self.estimator_ = clone(self.estimator)
         self.estimator_.fit(features[:, self._kept], nominal.is_signal.astype(int), sample_weight=weights)

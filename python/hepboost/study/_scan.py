@@ -75,7 +75,7 @@ class Scan:
         ax.figure.colorbar(image, ax=ax, label=_LABELS[column])
         for (x, y), value in np.ndenumerate(values):
             text = f"{value:.2f}" if value < 100 else f"{value:.0f}"
-            colour = "black" if image.norm(value) > 0.6 else "white"
+            colour = "black" if value > values.min() + 0.6 * np.ptp(values) else "white"
             ax.text(x, y, text, ha="center", va="center", color=colour, fontsize="small")
 
 
