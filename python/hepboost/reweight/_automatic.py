@@ -135,7 +135,7 @@ class Reweighter(SingleReweighter):
         differ = self.significance_ >= _LEAST_SIGNIFICANCE
         trees = search.trees if differ else []
         for tree in trees:  # The result is the mean of the folds' forests.
-            tree.value = tree.value / search.folds
+            tree.value = tree.value / np.float32(search.folds)
         self.model_ = multiplier_model(samples.names, _core.Forest(trees))
         self.n_estimators_ = len(trees)
         self.feature_importances_ = shares(search.gains * differ)

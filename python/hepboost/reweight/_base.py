@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from hepboost import _core
-from hepboost._validation import Matrix, Table, as_weights, match_features, thread_count
+from hepboost._validation import Matrix, Table, as_weights, check_total, match_features, thread_count
 from hepboost.model import SavedModel
 from hepboost.reweight._coverage import reachable_part
 from hepboost.reweight._samples import Floats, Samples, as_table, read_samples
@@ -22,20 +22,20 @@ def cap_and_scale(multipliers: Floats, weights: Floats) -> tuple[float, float]:
     above the largest multiplier given, so that other events cannot get a larger one than these.
     """
     limit = max(len(weights) ** 0.5, 2.0)
-    cap = float(multipliers.max())
+    cap, sizes = float(multipliers.max()), np.abs(weights) / np.abs(weights).sum()
     for _ in range(100):  # Each cap lowers the mean, and so what the next one allows.
         capped = np.minimum(multipliers, cap)
-        mean = float(np.einsum("i,i", capped, weights) / weights.sum())
-        if not 0 < mean < np.inf:
-            raise ValueError("the reweighted original has no positive total: negative weights cancel too much of it")
+        mean = np.einsum("i,i", capped, sizes)
         # A light event may have a larger multiplier, as it is its share that matters.
         large = np.flatnonzero(capped > limit * mean)
-        allowed = limit * mean / np.minimum(np.abs(weights[large]), 1)
+        allowed = limit * mean / np.minimum(len(sizes) * sizes[large], 1)
         too_large = capped[large] > 1.001 * allowed
         if not too_large.any():
             break
         cap = float(allowed[too_large].min())
-    return cap, 1 / float(np.einsum("i,i", np.minimum(multipliers, cap), weights) / weights.sum())
+    total = np.einsum("i,i", np.minimum(multipliers, cap), weights)
+    check_total(total, len(weights), "the reweighted original")
+    return cap, float(weights.sum() / total)
 
 
 def fingerprint(events: Matrix) -> int:
@@ -91,7 +91,7 @@ class SingleReweighter(SavedModel, BaseReweighter):
         samples = reachable_part(read_samples(original, target, original_weight, target_weight))
         fitted = clone(self)._fit(samples)  # A fit that fails leaves the last one in place.
         self._forget()
-        vars(self).update({name: value for name, value in vars(fitted).items() if name.endswith("_")})
+        self.__dict__.update({name: value for name, value in vars(fitted).items() if name.endswith("_")})
         return self
 
     def predict_multipliers(self, original: Table) -> Floats:

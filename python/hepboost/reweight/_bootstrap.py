@@ -16,7 +16,7 @@ from hepboost.variation import Variation
 
 
 def _fit_replica(reweighter: SingleReweighter, samples: Samples, seed: np.random.SeedSequence) -> SingleReweighter:
-    """Draws each event a Poisson number of times. Copies merge into one weight, so that none is held out from itself."""
+    """Draw each event a Poisson number of times. Its copies are one weight, so none is held out from another."""
     rng = np.random.default_rng(seed)
     original, target = (weights * rng.poisson(1, len(weights)) for weights in samples.weights)
     drawn = replace(samples, original_weight=original, target_weight=target).take(original != 0, target != 0)

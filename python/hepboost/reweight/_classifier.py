@@ -36,17 +36,36 @@ def fit_to_separate(classifier: Any, samples: Samples) -> Any:
     return classifier.fit(X, y)  # Unequal classes only scale the odds.
 
 
+def _default_classifier(samples: Samples, n_jobs: int | None) -> BDTClassifier:
+    """Overtraining costs a classifier's odds far more than its ROC curve, so this one is held back."""
+    can_hold_out = min(len(samples.original), len(samples.target)) >= 200
+    return BDTClassifier(
+        n_estimators=300 if can_hold_out else 10,
+        max_depth=4,
+        learning_rate=0.1,
+        min_samples_leaf=100,
+        reg_lambda=10,
+        early_stopping_rounds=20 if can_hold_out else None,
+        validation_fraction=0.2,
+        n_jobs=n_jobs,
+    )
+
+
 class ClassifierReweighter(SingleReweighter):
     """The odds p / (1 − p) of a classifier that is trained to tell the target from the original.
 
     Parameters
     ----------
     classifier
-        Any scikit-learn classifier with `predict_proba`, which is cloned. The default is a `BDTClassifier` of 200
-        trees of depth 4. Only with a `BDTClassifier` can the reweighter be saved to a model file.
+        Any scikit-learn classifier with `predict_proba`, which is cloned. The default is a `BDTClassifier` that
+        stops early. Only with a `BDTClassifier` can the reweighter be saved to a model file.
     n_jobs
         Threads; every core by default.
     """
+
+    classifier_: Any
+    _cap_: float
+    _scale_: float
 
     def __init__(self, classifier: Any = None, *, n_jobs: int | None = None) -> None:
         self.classifier = classifier
@@ -54,7 +73,7 @@ class ClassifierReweighter(SingleReweighter):
 
     def _learn(self, samples: Samples) -> None:
         if self.classifier is None:
-            classifier = BDTClassifier(n_estimators=200, max_depth=4, learning_rate=0.1, n_jobs=self.n_jobs)
+            classifier = _default_classifier(samples, self.n_jobs)
         else:
             classifier = clone(self.classifier)
         if not hasattr(classifier, "predict_proba"):

@@ -86,13 +86,18 @@ def stands_out(weights: Floats) -> bool:
     return bool(weights.min() > 0 or weights.sum() > 3 * np.linalg.norm(weights))
 
 
-def find_unreachable(samples: Samples) -> tuple[list[UnreachableRegion], Flags]:
-    """The ranges of single features that the original leaves empty, largest first, and the target's events in them."""
+def find_unreachable(samples: Samples, least: float = 0) -> tuple[list[UnreachableRegion], Flags]:
+    """The ranges of single features that the original leaves empty, largest first, and the target's events in them.
+
+    A range needs at least `least` of those events, and more than chance gives.
+    """
     regions = []
     outside = np.zeros(len(samples.target), bool)
     for feature in range(len(samples.names)):
         for where, inside, is_rounding in _empty_ranges(samples, feature):
             weights = samples.target_weight[inside]
+            if len(weights) < least:
+                continue
             if stands_out(weights):
                 regions.append(UnreachableRegion(where, float(weights.sum() / samples.target_weight.sum())))
             if not is_rounding:
@@ -102,7 +107,8 @@ def find_unreachable(samples: Samples) -> tuple[list[UnreachableRegion], Flags]:
 
 def reachable_part(samples: Samples) -> Samples:
     """Warn of target events that no weight can reach, and leave them out, lest their weight pile up at the edge."""
-    regions, outside = find_unreachable(samples)
+    # A somewhat longer tail always has a few events beyond the original's last one. They are no hole.
+    regions, outside = find_unreachable(samples, least=min(50, 0.008 * len(samples.target)))
     if large := [str(region) for region in regions if region.share >= _WARNING_SHARE]:
         message = f"No weight can reach the target where the original has no events. {'; '.join(large)}"
         warnings.warn(message, CoverageWarning, skip_file_prefixes=(str(Path(__file__).parent),))

@@ -6,6 +6,7 @@ depend on the value. After reweighting they do, so the null distributions here c
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr
 
 from hepboost.reweight._samples import Floats, read_samples
+
+type Singles = NDArray[np.float32]
 
 _DRAWS = 4000
 _QUANTILES = 64
@@ -29,13 +32,13 @@ class TwoSampleResult(NamedTuple):
 
 
 @cache
-def _normal_draws() -> NDArray[np.float32]:
+def _normal_draws() -> Singles:
     return np.random.default_rng(0).standard_normal((2 * _QUANTILES + 1, _DRAWS), dtype=np.float32)
 
 
-def _tail_probability(observed: float, simulated: Floats) -> float:
+def _tail_probability(observed: float, simulated: Singles) -> float:
     """The share of simulated squared distances that reach `observed`, continued exponentially where they run out."""
-    largest = np.sort(simulated)[-_TAIL_DRAWS - 1 :]
+    largest = np.sort(simulated)[-_TAIL_DRAWS - 1 :].astype(np.float64)
     if observed <= largest[0]:
         return float(np.mean(simulated >= observed))
     mean_excess = float(np.mean(largest[1:] - largest[0]))
@@ -78,7 +81,7 @@ class Steps:
         return np.abs(self._pooled) / np.abs(self._pooled).sum()
 
     @cached_property
-    def _null_gaps(self) -> tuple[Floats, Floats, Floats]:
+    def _null_gaps(self) -> tuple[Singles, Singles, Singles]:
         """Draws of the gap between the cumulative distributions under the null hypothesis, at the ends of cells.
 
         Also gives each cell's measure, and how far the gap's extreme is expected to lie beyond that at the ends.
@@ -91,10 +94,13 @@ class Steps:
         cell_variance, squares, pooled, measure = (
             np.add.reduceat(values, starts) for values in (variance, variance**2, self._pooled, self._measure)
         )
-        walks = np.cumsum(np.sqrt(cell_variance)[:, None] * _normal_draws()[: len(starts)], axis=0)
-        gaps = np.abs(walks - np.cumsum(pooled)[:, None] * walks[-1])
+        walks = np.sqrt(cell_variance, dtype=np.float32)[:, None] * _normal_draws()[: len(starts)]
+        for previous, row in pairwise(walks):  # Many times faster than cumsum over this axis.
+            row += previous
+        walks -= np.cumsum(pooled).astype(np.float32)[:, None] * walks[-1]
         step_variance = np.divide(squares, cell_variance, out=np.zeros_like(squares), where=cell_variance > 0)
-        return gaps, measure, _OVERSHOOT * (np.sqrt(cell_variance) - np.sqrt(step_variance))
+        overshoot = _OVERSHOOT * (np.sqrt(cell_variance) - np.sqrt(step_variance))
+        return np.abs(walks, out=walks), measure.astype(np.float32), overshoot.astype(np.float32)
 
     def largest_gap(self) -> float:
         return float(self._squared_gaps.max()) ** 0.5
@@ -114,7 +120,7 @@ class Steps:
             return TwoSampleResult(0.0, 1.0)
         gaps, measure, _ = self._null_gaps
         distance = self.mean_squared_gap()
-        return TwoSampleResult(distance, _tail_probability(distance, measure @ gaps**2))
+        return TwoSampleResult(distance, _tail_probability(distance, np.einsum("c,cd,cd->d", measure, gaps, gaps)))
 
     def area_under_curve(self) -> tuple[float, float]:
         """The chance that a target value exceeds an original one, ties counting half, and its error under the null."""

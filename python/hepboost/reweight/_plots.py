@@ -35,7 +35,7 @@ def _draw_comparison(comparison: Comparison, name: str, top: Axes, bottom: Axes)
     spread = np.nan_to_num(target.errors / reference)
     bottom.stairs(1 + spread, edges, baseline=1 - spread, fill=True, color="0.85")
     bottom.axhline(1, color="black", linewidth=0.8)
-    departures = []
+    departures: list[float] = []
     for label, histogram, colour in ("Before", comparison.before, COLOURS[0]), ("After", comparison.after, COLOURS[1]):
         top.stairs(histogram.shares, edges, color=colour, linewidth=1.8, label=label)
         ratio = histogram.shares / reference
@@ -46,7 +46,7 @@ def _draw_comparison(comparison: Comparison, name: str, top: Axes, bottom: Axes)
     top.tick_params(labelbottom=False)
     top.legend(ncols=3, loc="upper center", fontsize="small", columnspacing=1, handlelength=1.2)
     bottom.sharex(top)
-    bottom.set(xlabel=plain(name), ylabel="/ target", ylim=(1 - reach, 1 + reach))
+    bottom.set(xlabel=plain(name), ylabel="Ratio", ylim=(1 - reach, 1 + reach))
 
 
 def draw_comparisons(comparisons: dict[str, Comparison]) -> Figure:

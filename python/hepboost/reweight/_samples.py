@@ -73,7 +73,8 @@ class Samples:
         """Features, labels and weights for a classifier: the target is class 1, and the classes weigh the same."""
         counts = [len(self.original), len(self.target)]
         balanced = [weights * (sum(counts) / 2 / weights.sum()) for weights in self.weights]
-        return np.concatenate([self.original, self.target]), np.repeat([0, 1], counts), np.concatenate(balanced)
+        events: Matrix = np.vstack([self.original, self.target])
+        return events, np.repeat([0, 1], counts), np.concatenate(balanced)
 
 
 def _counted(events: Matrix, weights: ArrayLike | None, what: str) -> tuple[Matrix, Floats]:
