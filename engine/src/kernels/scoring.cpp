@@ -19,6 +19,7 @@ using Bytes = Vector<std::int8_t>;
 constexpr std::size_t width = lanes<float>;
 /// A register of bytes holds four registers of events: byte j of word i is event j × width + i.
 constexpr std::size_t byte_width = lanes<std::int8_t>;
+constexpr int crown_levels = byte_width > 16 ? 8 : 4;
 
 template <class To, class From>
 To as(From from) {
@@ -122,7 +123,7 @@ template <std::size_t Size, std::size_t Count>
         bins[k] += bins[k];
         bins[k] = load<Floats>(values + k * width) >= threshold ? bins[k] + 1 : bins[k];
     }
-    if constexpr (2 * Size < most_exits) search<2 * Size>(values, thresholds, levels - 1, bins);
+    if constexpr (Size < 128) search<2 * Size>(values, thresholds, levels - 1, bins);
 }
 
 void quantise(const float* columns, const ByteColumn* byte_columns, std::size_t count, const float* numbers,
@@ -143,50 +144,82 @@ void quantise(const float* columns, const ByteColumn* byte_columns, std::size_t 
     }
 }
 
-/// Registers of bytes that go through a tree together, which hides the latency of each step.
-constexpr std::size_t together = byte_width == 64 ? 4 : 8;
+// Which bytes of a register go right, and how many bits of a path one shuffle can look up.
+#ifdef __AVX512F__
+using Choice = __mmask64;
+constexpr int shuffle_bits = 6;
+Choice exceeds(Bytes a, Bytes b) { return _mm512_cmpgt_epi8_mask(as<__m512i>(a), as<__m512i>(b)); }
+Bytes choose(Choice right, Bytes a, Bytes b) {
+    return as<Bytes>(_mm512_mask_blend_epi8(right, as<__m512i>(a), as<__m512i>(b)));
+}
+Bytes shuffle(const std::int8_t* table, Bytes index) {
+    return as<Bytes>(_mm512_maskz_permutexvar_epi8(~Choice{}, as<__m512i>(index), load<__m512i>(table)));
+}
+#else
+using Choice = Bytes;
+Choice exceeds(Bytes a, Bytes b) { return a > b; }
+#ifdef __AVX2__
+constexpr int shuffle_bits = 4;
+Bytes choose(Choice right, Bytes a, Bytes b) {
+    return as<Bytes>(_mm256_blendv_epi8(as<__m256i>(a), as<__m256i>(b), as<__m256i>(right)));
+}
+Bytes shuffle(const std::int8_t* table, Bytes index) {
+    return as<Bytes>(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load<__m128i>(table)), as<__m256i>(index)));
+}
+#else
+constexpr int shuffle_bits = 0;
+Bytes choose(Choice right, Bytes a, Bytes b) { return (a & ~right) | (b & right); }
+Bytes shuffle(const std::int8_t* table, Bytes) { return Bytes{} + *table; }
+#endif
+#endif
 
-template <std::size_t Size, bool Add>
-[[gnu::always_inline]] inline void read_exits(const float* exits, const Bytes (&states)[together], float* results) {
-#pragma GCC unroll 8
-    for (std::size_t k = 0; k < together; ++k)
+/// For each event, `at(slot)` of the slot that its choices at the levels [From, To) lead to.
+template <int From, int To>
+[[gnu::always_inline]] inline Bytes follow(const Choice* choices, std::size_t slot, const auto& at) {
+    if constexpr (To <= From)
+        return at(slot);
+    else
+        return choose(choices[To - 1], follow<From, To - 1>(choices, slot, at),
+                      follow<From, To - 1>(choices, slot + (1 << (To - 1)), at));
+}
+
+/// Extends the paths of a register of events down to the crown's exits.
+template <int Level>
+[[gnu::always_inline]] inline Bytes walk(const std::uint32_t* columns, const std::int8_t* limits, std::uint32_t levels,
+                                         const std::uint8_t* bytes, Choice* choices, Bytes path) {
+    if constexpr (Level < crown_levels) {
+        if (levels == Level) return path;
+        const Bytes values =
+            follow<0, Level>(choices, 1 << Level, [&](std::size_t slot) { return load<Bytes>(bytes + columns[slot]); });
+        const Bytes limit = follow<shuffle_bits, Level>(choices, 1 << Level,
+                                                        [&](std::size_t slot) { return shuffle(limits + slot, path); });
+        choices[Level] = exceeds(values, limit);
+        path = choose(choices[Level], path, path | static_cast<std::int8_t>(1 << Level));
+        return walk<Level + 1>(columns, limits, levels, bytes, choices, path);
+    }
+    return path;
+}
+
+template <std::size_t Size = 8>
+void add_exits(const float* __restrict exits, std::uint32_t levels, const Bytes* paths, float* __restrict sums) {
+    if constexpr (Size < 1 << crown_levels)
+        if (std::size_t{1} << levels > Size) return add_exits<2 * Size>(exits, levels, paths, sums);
+#pragma GCC unroll 1
+    for (std::size_t event = 0; event < block_events; event += byte_width, ++paths)
 #pragma GCC unroll 4
         for (std::size_t byte = 0; byte < 4; ++byte) {
-            float* result = results + k * byte_width + byte * width;
-            const Floats found = look_up<Size>(exits, as<Words>(states[k]) >> (8 * byte));
-            store(result, Add ? load<Floats>(result) + found : found);
+            float* sum = sums + event + byte * width;
+            store(sum, load<Floats>(sum) + look_up<Size>(exits, as<Words>(*paths) >> (8 * byte)));
         }
 }
 
-template <bool Add>
-[[gnu::always_inline]] inline void apply_crown(const Tables& tables, const Crown& crown, const std::uint8_t* bytes,
-                                               float* __restrict results) {
-    const Split* const splits = tables.splits + crown.splits;
-    const float* const exits = tables.numbers + crown.exits;
-    const std::uint32_t count = crown.exit_count;
-    for (std::size_t event = 0; event < block_events; event += together * byte_width) {
-        Bytes states[together] = {};
-        for (const Split* split = splits; split != splits + count - 1; ++split) {
-            const std::uint8_t* column = bytes + split->column + event;
-            const auto limit = as<Bytes>(Words{} + split->limit);
-            const auto first = as<Bytes>(Words{} + split->first);
-            const auto right = as<Bytes>(Words{} + split->right);
-#pragma GCC unroll 8
-            for (std::size_t k = 0; k < together; ++k) {
-                const auto moves = (load<Bytes>(column + k * byte_width) > limit) & (states[k] == first);
-                states[k] = byte_width == 64 ? (moves ? right : states[k]) : states[k] ^ (moves & (first ^ right));
-            }
-        }
-        if (count <= 8)
-            read_exits<8, Add>(exits, states, results + event);
-        else if (count <= 16)
-            read_exits<16, Add>(exits, states, results + event);
-        else if (count <= 32)
-            read_exits<32, Add>(exits, states, results + event);
-        else if (count <= 64)
-            read_exits<64, Add>(exits, states, results + event);
-        else
-            read_exits<most_exits, Add>(exits, states, results + event);
+[[gnu::noinline]] void walk_crown(const Tables& tables, const Crown& crown, const std::uint8_t* bytes, Bytes* paths) {
+#pragma GCC unroll 1
+    for (std::size_t event = 0; event < block_events; event += byte_width) {
+        const std::uint32_t* columns = tables.columns + crown.slots;
+        asm("" : "+r"(columns) : "r"(event)); // Loading the offsets each time beats spilling them all beforehand.
+        Choice choices[crown_levels];
+        *paths++ = walk<0>(columns, tables.limits + crown.slots, crown.levels, bytes + event, choices, Bytes{});
     }
 }
 
@@ -213,12 +246,13 @@ template <class ValueOf>
     }
 }
 
-[[gnu::noinline]] void add_deep_tree(const Tables& tables, const Crown& crown, const float* columns,
-                                     const std::uint8_t* bytes, float* sums) {
-    alignas(64) float exits[block_events];
+[[gnu::noinline]] void add_deep_tree(const Tables& tables, const Crown& crown, const float* columns, const Bytes* paths,
+                                     float* sums) {
     alignas(64) std::uint32_t positions[block_events];
-    apply_crown<false>(tables, crown, bytes, exits);
-    __builtin_memcpy(positions, exits, sizeof positions);
+    for (std::size_t event = 0; event < block_events; event += width) {
+        const Words path = as<Words>(paths[event / byte_width]) >> (8 * (event / width % 4));
+        store(positions + event, look_up<1 << crown_levels>(tables.numbers + crown.exits, path));
+    }
     descend(tables.nodes, positions, block_events, crown.levels_below,
             [&](std::size_t event, std::size_t feature) { return columns[feature * column_stride + event]; });
     for (std::size_t event = 0; event < block_events; ++event)
@@ -231,10 +265,13 @@ void sum_block(const Tables& tables, const Crown* crowns, std::size_t trees, con
     __builtin_memset(sums, 0, sizeof partial);
     for (std::size_t lane = 0; lane < group_trees && lane < trees; ++lane) {
         for (std::size_t tree = lane; tree < trees; tree += group_trees) {
-            if (crowns[tree].levels_below > 0)
-                add_deep_tree(tables, crowns[tree], columns, bytes, partial);
+            const Crown& crown = crowns[tree];
+            Bytes paths[block_events / byte_width];
+            walk_crown(tables, crown, bytes, paths);
+            if (crown.levels_below > 0)
+                add_deep_tree(tables, crown, columns, paths, partial);
             else
-                apply_crown<true>(tables, crowns[tree], bytes, partial);
+                add_exits(tables.numbers + crown.exits, crown.levels, paths, partial);
         }
         for (std::size_t event = 0; event < block_events; event += width) {
             store(sums + event, load<Floats>(sums + event) + load<Floats>(partial + event));
@@ -308,6 +345,6 @@ void vote(float* values, std::size_t count, float vote_width) {
 
 } // namespace
 
-const scoring::Kernels scoring_kernels{gather, quantise, sum_block, sum_event<>, vote};
+const scoring::Kernels scoring_kernels{crown_levels, gather, quantise, sum_block, sum_event<>, vote};
 
 } // namespace hepboost::HEPBOOST_ISA

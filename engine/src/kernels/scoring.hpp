@@ -7,8 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 
-/// Arrays are scored a block of events at a time: values become bytes, and every split of a tree is applied to whole
-/// registers of them. A single event goes through the top levels of sixteen trees at a time instead.
+/// Arrays are scored a block of events at a time: values become bytes, and whole registers of them go down a tree
+/// together, by blending columns where a plain walk would gather. A single event goes down sixteen trees at a time.
 ///
 /// Both add tree t to partial sum t % 16, and then add those in order, so that they agree to the last bit.
 namespace hepboost::scoring {
@@ -17,7 +17,6 @@ inline constexpr std::size_t block_events = 256;
 /// Floats between a block's columns. The padding keeps them from competing for the same cache sets.
 inline constexpr std::size_t column_stride = block_events + 16;
 inline constexpr std::size_t group_trees = 16;
-inline constexpr std::size_t most_exits = 256;
 /// Tables may be read this far past their end.
 inline constexpr std::size_t table_padding = 256;
 
@@ -28,20 +27,12 @@ struct ByteColumn {
     std::uint32_t thresholds; ///< Where its search tree starts in Tables::numbers. Level k is at 2^k.
 };
 
-/// Exits are numbered from left to right, and an event's state is the first exit below its node. So in preorder a
-/// split moves the events that are at `first`, and whose byte exceeds `limit`, to `right`. Each byte comes four times.
-struct Split {
-    std::uint32_t column;
-    std::uint32_t limit;
-    std::uint32_t first;
-    std::uint32_t right;
-};
-
-/// A whole tree or, of one with too many leaves, the top levels.
+/// The top levels of a tree, filled up to be complete. Bit k of an event's path is its choice at level k, and the
+/// split that it meets at level k is in slot 2^k + path. It goes right where its byte exceeds the split's limit.
 struct Crown {
-    std::uint32_t splits;     ///< Where they start in Tables::splits.
-    std::uint32_t exits;      ///< Where they start in Tables::numbers: leaf values or, with levels_below, node indices.
-    std::uint32_t exit_count; ///< One more than the splits.
+    std::uint32_t slots; ///< Where they start in Tables::columns and Tables::limits.
+    std::uint32_t exits; ///< Where they start in Tables::numbers: leaf values or, with levels_below, node indices.
+    std::uint32_t levels;
     std::uint32_t levels_below;
 };
 
@@ -55,12 +46,14 @@ struct alignas(64) Group {
 };
 
 struct Tables {
-    const Split* splits;
+    const std::uint32_t* columns; ///< Offsets into a block's bytes.
+    const std::int8_t* limits;
     const float* numbers;
     const Node* nodes; ///< Of all deep trees. A leaf is its own left child, with a threshold that nothing reaches.
 };
 
 struct Kernels {
+    int crown_levels; ///< At most 8. Below them, walking each event on its own costs less than blending.
     /// Copies `count` events, of the listed rows or else from row `first` on, into a block's columns.
     void (*gather)(const TableView& table, std::size_t first, const std::uint32_t* rows, std::size_t count,
                    float* columns);

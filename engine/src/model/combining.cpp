@@ -20,7 +20,8 @@ double tmva_response(const TreeSum& sum, double score, double total_tree_weight)
 
 void combine_kind(const TreeSum& sum, const Sums& sums, Output output, double total_tree_weight, double* result) {
     for (std::size_t event = 0; event < sums.events; ++event) {
-        const double score = std::clamp(sum.forest.bias + sums.values[event], sum.lowest, sum.highest);
+        const double remainder = sums.forests > 1 ? sums.of(1)[event] : 0;
+        const double score = std::clamp(sum.forest.bias + sums.of(0)[event] + remainder, sum.lowest, sum.highest);
         if (output == Output::tmva) {
             result[event] = tmva_response(sum, score, total_tree_weight);
         } else if (output == Output::raw || sum.link == Link::identity) {

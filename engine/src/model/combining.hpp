@@ -7,6 +7,7 @@ namespace hepboost {
 /// The sums of a model's forests, without their bias, for `events` events. Combining may overwrite them.
 struct Sums {
     float* values;
+    std::size_t forests; ///< A TreeSum may come in two parts.
     std::size_t events;
     std::size_t stride;
 

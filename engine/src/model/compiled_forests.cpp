@@ -9,20 +9,14 @@ namespace {
 
 using namespace scoring;
 
-constexpr std::size_t thresholds_per_column = most_exits - 1;
+constexpr std::size_t thresholds_per_column = 255;
 constexpr int group_levels = 3;
-/// Of a tree that does not fit a crown. Below this, walking each event costs less than applying every split.
-constexpr int crown_levels = 6;
 constexpr float unreachable = NAN;
 
 int depth_of(const Tree& tree, int index = 0) {
     const Node& node = tree.nodes[index];
     return node.is_leaf() ? 0 : 1 + std::max(depth_of(tree, node.left), depth_of(tree, node.left + 1));
 }
-
-bool fits_a_crown(const Tree& tree) { return tree.nodes.size() < 2 * most_exits; }
-
-std::uint32_t four_times(std::size_t byte) { return static_cast<std::uint32_t>(byte) * 0x01010101; }
 
 } // namespace
 
@@ -70,22 +64,35 @@ struct CompiledForests::Compiler {
         return root;
     }
 
-    void add_splits(Crown& crown, const Tree& tree, std::uint32_t root, int index, int levels) {
+    /// Slots start as splits that nothing passes, so a leaf's path goes on to the left.
+    void fill_slots(const Crown& crown, const Tree& tree, std::uint32_t root, int index, std::uint32_t level,
+                    std::uint32_t path) {
         const Node& node = tree.nodes[index];
-        if (node.is_leaf() || levels == 0) {
-            result.numbers_.push_back(crown.levels_below > 0 ? std::bit_cast<float>(root + index) : node.value);
-            ++crown.exit_count;
+        if (node.is_leaf() || level == crown.levels) {
+            result.numbers_[crown.exits + path] =
+                crown.levels_below > 0 ? std::bit_cast<float>(root + index) : node.value;
             return;
         }
         const auto& sorted = thresholds[node.feature];
         const std::size_t rank = std::ranges::lower_bound(sorted, node.threshold) - sorted.begin();
-        const std::size_t column = first_columns[node.feature] + rank / thresholds_per_column;
-        const std::size_t split = result.splits_.size();
-        result.splits_.push_back({static_cast<std::uint32_t>(column * block_events),
-                                  four_times((rank % thresholds_per_column) ^ 0x80), four_times(crown.exit_count), 0});
-        add_splits(crown, tree, root, node.left, levels - 1);
-        result.splits_[split].right = four_times(crown.exit_count);
-        add_splits(crown, tree, root, node.left + 1, levels - 1);
+        const std::size_t slot = crown.slots + (1U << level) + path;
+        result.slot_columns_[slot] = (first_columns[node.feature] + rank / thresholds_per_column) * block_events;
+        result.slot_limits_[slot] = static_cast<std::int8_t>((rank % thresholds_per_column) ^ 0x80);
+        fill_slots(crown, tree, root, node.left, level + 1, path);
+        fill_slots(crown, tree, root, node.left + 1, level + 1, path | 1U << level);
+    }
+
+    void add_crown(const Tree& tree, std::uint32_t root) {
+        const std::uint32_t depth = depth_of(tree),
+                            levels = std::min<std::uint32_t>(depth, result.kernels_.crown_levels);
+        const Crown crown{static_cast<std::uint32_t>(result.slot_limits_.size()),
+                          static_cast<std::uint32_t>(result.numbers_.size()), levels, depth - levels};
+        const std::size_t size = std::size_t{1} << levels;
+        result.slot_columns_.resize(crown.slots + size);
+        result.slot_limits_.resize(crown.slots + size, INT8_MAX);
+        result.numbers_.resize(crown.exits + size);
+        fill_slots(crown, tree, root, 0, 0, 0);
+        result.crowns_.push_back(crown);
     }
 
     /// A leaf above the third level becomes splits that nothing passes.
@@ -114,11 +121,7 @@ struct CompiledForests::Compiler {
             const Tree& tree = trees[lane];
             const std::uint32_t root = group.levels_below > 0 ? add_nodes(tree) : 0;
             fill_lane(group, lane, tree, root, 0, 0);
-            Crown crown{static_cast<std::uint32_t>(result.splits_.size()),
-                        static_cast<std::uint32_t>(result.numbers_.size()), 0,
-                        static_cast<std::uint32_t>(fits_a_crown(tree) ? 0 : depth_of(tree) - crown_levels)};
-            add_splits(crown, tree, root, 0, fits_a_crown(tree) ? -1 : crown_levels);
-            result.crowns_.push_back(crown);
+            add_crown(tree, root);
         }
     }
 };
@@ -127,7 +130,7 @@ CompiledForests::CompiledForests(std::span<const Forest> forests, std::size_t co
     Compiler compiler{*this, std::vector<std::vector<float>>(columns)};
     for (const Forest& forest : forests)
         for (const Tree& tree : forest.trees)
-            compiler.collect_thresholds(tree, 0, fits_a_crown(tree) ? -1 : crown_levels);
+            compiler.collect_thresholds(tree, 0, kernels_.crown_levels);
     compiler.add_byte_columns();
 
     nodes_.push_back({0, unreachable, 0, 0}); // Where a group's unused lanes end.
@@ -138,6 +141,7 @@ CompiledForests::CompiledForests(std::span<const Forest> forests, std::size_t co
         first_groups_.push_back(groups_.size());
     }
     numbers_.resize(numbers_.size() + table_padding);
+    slot_limits_.resize(slot_limits_.size() + table_padding);
 }
 
 void CompiledForests::fill(Block& block, const TableView& table, std::size_t first, const std::uint32_t* rows,
@@ -152,8 +156,8 @@ void CompiledForests::fill(Block& block, const TableView& table, std::size_t fir
 }
 
 void CompiledForests::sum(std::size_t forest, const Block& block, float* sums) const {
-    kernels_.sum_block({splits_.data(), numbers_.data(), nodes_.data()}, crowns_.data() + first_crowns_[forest],
-                       first_crowns_[forest + 1] - first_crowns_[forest],
+    kernels_.sum_block({slot_columns_.data(), slot_limits_.data(), numbers_.data(), nodes_.data()},
+                       crowns_.data() + first_crowns_[forest], first_crowns_[forest + 1] - first_crowns_[forest],
                        reinterpret_cast<const float*>(block.columns.data()),
                        reinterpret_cast<const std::uint8_t*>(block.byte_columns.data()), sums);
 }

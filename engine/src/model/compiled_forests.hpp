@@ -46,7 +46,8 @@ private:
     std::vector<scoring::Crown> crowns_;
     std::vector<scoring::Group> groups_;
     std::vector<scoring::ByteColumn> byte_columns_;
-    std::vector<scoring::Split> splits_;
+    std::vector<std::uint32_t> slot_columns_;
+    std::vector<std::int8_t> slot_limits_;
     std::vector<float> numbers_;
     std::vector<Node> nodes_;
 };

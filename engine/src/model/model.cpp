@@ -54,6 +54,23 @@ bool has_nan(std::span<const float> values) {
     return found != 0;
 }
 
+/// Leaves on a grid so coarse that their sums are exact in a float, and the small remainders.
+std::vector<Forest> split_leaves(const Forest& forest) {
+    double largest_sum = std::numeric_limits<float>::min();
+    for (const Tree& tree : forest.trees)
+        largest_sum +=
+            std::abs(std::ranges::max(tree.nodes, {}, [](const Node& node) { return std::abs(node.value); }).value);
+    const double step = std::ldexp(1.0, std::ilogb(largest_sum) + 1 - std::numeric_limits<float>::digits);
+    std::vector<Forest> parts(2, forest);
+    for (std::size_t tree = 0; tree < forest.trees.size(); ++tree)
+        for (std::size_t index = 0; index < forest.trees[tree].nodes.size(); ++index) {
+            float& coarse = parts[0].trees[tree].nodes[index].value;
+            coarse = static_cast<float>(std::trunc(coarse / step) * step);
+            parts[1].trees[tree].nodes[index].value -= coarse;
+        }
+    return parts;
+}
+
 void check_count(std::size_t given, std::size_t needed, const char* what) {
     if (given != needed)
         throw std::invalid_argument("the model needs " + std::to_string(needed) + " " + what + ", and got " +
@@ -73,9 +90,12 @@ std::size_t fold_of(std::uint64_t event_id, std::size_t folds, std::uint64_t see
 struct Model::Body {
     Definition definition;
     std::size_t columns = check(definition);
-    std::size_t forest_count = forests_of(definition.kind).size();
-    CompiledForests forests{forests_of(definition.kind), columns};
     const TreeSum* sum = std::get_if<TreeSum>(&definition.kind);
+    /// TMVA adds in double precision, which shows where a regression's large leaves cancel.
+    bool is_split = sum && sum->link == Link::identity && definition.from_tmva;
+    std::size_t forest_count = is_split ? 2 : forests_of(definition.kind).size();
+    CompiledForests forests{is_split ? std::span<const Forest>(split_leaves(sum->forest)) : forests_of(definition.kind),
+                            columns};
     const Folds* folds = std::get_if<Folds>(&definition.kind);
     double total_tree_weight = sum ? std::accumulate(sum->tree_weights.begin(), sum->tree_weights.end(), 0.0) : 0;
 
@@ -110,7 +130,7 @@ struct Model::Body {
         }
         for (std::size_t forest = 0; forest < forest_count; ++forest)
             sums[forest] = forests.sum(forest, event.data());
-        combine(definition.kind, {sums.data(), 1, 1}, output, total_tree_weight, result);
+        combine(definition.kind, {sums.data(), forest_count, 1, 1}, output, total_tree_weight, result);
     }
 
     void score_block(const TableView& table, Rows rows, Output output, Workspace& space, double* results) const {
@@ -134,7 +154,8 @@ struct Model::Body {
         space.sums.resize(forest_count * block_events);
         for (std::size_t forest = 0; forest < forest_count; ++forest)
             forests.sum(forest, space.block, &space.sums[forest * block_events]);
-        combine(definition.kind, {space.sums.data(), rows.count, block_events}, output, total_tree_weight, results);
+        combine(definition.kind, {space.sums.data(), forest_count, rows.count, block_events}, output, total_tree_weight,
+                results);
         for (std::size_t index = 0; refuses_nan(output) && index < rows.count; ++index)
             if (refused[index]) results[index] = tmva_refusal;
     }

@@ -137,7 +137,11 @@ private:
         const float cut = std::max(node.threshold, std::nextafter(tmva_absent, 0.0F));
         if (node.threshold >= tmva_absent) return write_split(side, depth, node.feature, cut, left, right);
         // Minus infinity is present though it lies below the stand-in, so it needs a copy of the right branch.
-        const auto below = [&](char to, int level) { write_split(to, level, node.feature, tmva_absent, right, left); };
+        // In a regression Reader lets NaN through, which needs a copy of the left one.
+        const auto lowest = [&](char to, int level) {
+            regresses_ ? write_split(to, level, node.feature, -INFINITY, left, right) : right(to, level);
+        };
+        const auto below = [&](char to, int level) { write_split(to, level, node.feature, tmva_absent, lowest, left); };
         write_split(side, depth, node.feature, cut, below, right);
     }
 

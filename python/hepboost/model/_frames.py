@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, Literal
 
 from hepboost import _core
@@ -53,31 +52,19 @@ def define(
         options.columns[feature] = source
     try:
         key = str(ROOT.hepboost.rdf.keep(text))
+        # PyROOT would wrap an error of the overloaded Define, so the plan is checked here for local frames too.
         plan = ROOT.hepboost.rdf.plan(key, name, frame.GetColumnNames(), options)
     except ROOT.std.invalid_argument as error:
         raise ValueError(error.what()) from None
+    if not type(frame).__module__.startswith("ROOT._distrdf"):
+        return ROOT.hepboost.Define(ROOT.RDF.AsRNode(frame), name, ROOT.hepboost.rdf.kept(key), options)
 
-    if type(frame).__module__.startswith("ROOT._distrdf"):
-        for code in (_loading_code(), _keeping_code(key, text), str(plan.declaration)):
-            ROOT.RDF.Distributed.DistributeCppCode(code)
-    for alias in plan.aliases:
-        frame = frame.Alias(str(alias.first), str(alias.second))
+    if plan.copies:
+        raise ValueError(
+            f"a distributed frame cannot read the column {str(plan.copies[0].second)!r}: its name is not valid C++"
+        )
+    # Workers get the library and the model as declared code, which leaves Distributed.initialize to the user.
+    keeping = f"const std::string hepboost_key_{key} = hepboost::rdf::keep({json.dumps(text, ensure_ascii=False)});"
+    for code in (str(plan.declaration), keeping):
+        ROOT.RDF.Distributed.DistributeCppCode(code)
     return frame.Define(name, str(plan.call))
-
-
-def _literal(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
-
-
-def _loading_code() -> str:
-    """Workers load the library through declared code, which leaves `Distributed.initialize` to the user."""
-    prefix = Path(_core.__file__).parent
-    return (
-        f"#pragma cling add_library_path({_literal(str(prefix / 'lib'))})\n"
-        f"#pragma cling add_include_path({_literal(str(prefix / 'include'))})\n"
-        "#include <hepboost/scorer.hpp>"
-    )
-
-
-def _keeping_code(key: str, text: str) -> str:
-    return f"namespace hepboost::rdf {{ const std::string key_{key} = keep({_literal(text)}); }}"

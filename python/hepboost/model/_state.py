@@ -8,7 +8,9 @@ import dataclasses
 import importlib
 import json
 import math
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterable, Mapping
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -33,8 +35,8 @@ def _is_record(cls: type) -> bool:
     return dataclasses.is_dataclass(cls) or (issubclass(cls, tuple) and hasattr(cls, "_fields"))
 
 
-def _public_class(name: str) -> type | None:
-    for module in map(importlib.import_module, _MODULES):
+def _public_class(name: str, modules: Iterable[ModuleType]) -> type | None:
+    for module in modules:
         if name in module.__all__:
             found = getattr(module, name)
             return found if isinstance(found, type) and (_is_estimator(found) or _is_record(found)) else None
@@ -44,7 +46,8 @@ def _public_class(name: str) -> type | None:
 def _nearest_public_class(value: object) -> type | None:
     """A user's subclass is saved as the class of ours that it extends."""
     ours = (cls for cls in type(value).__mro__ if cls.__module__.startswith("hepboost."))
-    return next((cls for cls in ours if _public_class(cls.__name__) is cls), None)
+    imported = [sys.modules[name] for name in _MODULES if name in sys.modules]
+    return next((cls for cls in ours if _public_class(cls.__name__, imported) is cls), None)
 
 
 def _is_fitted_name(name: str) -> bool:
@@ -142,7 +145,7 @@ class StateCodec:
         raise ValueError(f"cannot interpret {str(value)[:80]}")
 
     def _decode_instance(self, name: str, settings: dict[str, Any], fitted: dict[str, Any]) -> Any:
-        cls = _public_class(name)
+        cls = _public_class(name, map(importlib.import_module, _MODULES))
         if cls is None:
             raise ValueError(f"{name!r} is not a class of this version of hepboost")
         instance = cls(**{key: self.decode(item) for key, item in settings.items()})
