@@ -7,3 +7,7 @@ class HepboostWarning(UserWarning):
 
 class CoverageWarning(HepboostWarning):
     """The target of a reweighting has events where the original has none."""
+
+
+class FlatnessWarning(HepboostWarning):
+    """No strength made a selection as flat as the tolerance asks."""

@@ -1,0 +1,172 @@
+#include "require.hpp"
+#include "uniformity_levels.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <stdexcept>
+
+namespace hepboost {
+
+UniformClass::UniformClass(std::span<const std::uint32_t> rows_, std::span<const double> weights_,
+                           std::span<const std::uint32_t> starts_, std::span<const std::uint32_t> members_,
+                           std::span<const std::uint32_t> homes_)
+    : rows(rows_.begin(), rows_.end()), starts(starts_.begin(), starts_.end()),
+      members(members_.begin(), members_.end()), homes(homes_.begin(), homes_.end()) {
+    const bool filled = !rows.empty() && !members.empty() && !homes.empty() && !starts.empty();
+    if (!filled || weights_.size() != size() || homes.size() % size() != 0 || !std::ranges::is_sorted(starts) ||
+        starts.back() != members.size() || std::ranges::max(members) >= size() ||
+        std::ranges::max(homes) >= starts.size() - 1 ||
+        std::ranges::adjacent_find(rows, std::greater_equal{}) != rows.end())
+        throw std::invalid_argument("the regions do not fit the events of the uniform class");
+    const double total = std::reduce(weights_.begin(), weights_.end());
+    if (!(total > 0)) throw std::invalid_argument("the weights of the uniform class must have a positive sum");
+
+    table_rows = rows.back() + std::size_t{1};
+    weights.resize(size());
+    std::ranges::transform(weights_, weights.begin(), [&](double weight) { return weight / total; });
+    member_weights.resize(members.size());
+    for (std::size_t region = 0; region + 1 < starts.size(); ++region) {
+        double sum = 0;
+        double squares = 0;
+        for (auto entry = starts[region]; entry < starts[region + 1]; ++entry) {
+            const double weight = member_weights[entry] = weights[members[entry]];
+            sum += weight;
+            squares += weight * weight;
+        }
+        totals.push_back(sum);
+        sizes.push_back(std::max({sum, std::sqrt(squares), 1e-300}));
+    }
+}
+
+ScoreLevels::ScoreLevels(const UniformClass& events, int count)
+    : events_(events), count_(count), scores_(events.size()), levels_(events.size()) {}
+
+bool ScoreLevels::update(std::span<const float> scores, ThreadPool& pool) {
+    const std::size_t blocks = ThreadPool::blocks(events_.size());
+    std::vector<float> lows(blocks);
+    std::vector<float> highs(blocks);
+    pool.for_blocks(events_.size(), [&](std::size_t block, std::size_t begin, std::size_t end) {
+        float low = scores[events_.rows[begin]];
+        float high = low;
+        for (auto event = begin; event < end; ++event) {
+            const float score = scores_[event] = scores[events_.rows[event]];
+            low = std::min(low, score);
+            high = std::max(high, score);
+        }
+        lows[block] = low;
+        highs[block] = high;
+    });
+    const float low = std::ranges::min(lows);
+    const float range = std::ranges::max(highs) - low;
+    if (!(range > 1e-30F)) return false;
+
+    lowest_ = low;
+    spacing_ = range / count_;
+    std::vector<Histogram> parts(blocks);
+    pool.for_blocks(events_.size(), [&](std::size_t block, std::size_t begin, std::size_t end) {
+        const float scale = count_ / range;
+        const float top = count_ - 1;
+        const float* __restrict values = scores_.data();
+        std::uint8_t* __restrict levels = levels_.data();
+        for (auto event = begin; event < end; ++event)
+            levels[event] = static_cast<std::uint8_t>(static_cast<int>(std::min(top, (values[event] - low) * scale)));
+        for (auto event = begin; event < end; ++event)
+            parts[block][levels[event]] += events_.weights[event];
+    });
+    shares_ = {};
+    for (const auto& part : parts)
+        std::ranges::transform(shares_, part, shares_.begin(), std::plus{});
+    return true;
+}
+
+namespace {
+
+constexpr double most_prompt_strength = 2;
+/// The prompt part's curvature, times the learning rate, would be a full Newton step if one tree could move each
+/// region on its own. A tree does far less, so this share of it stops oscillation without slowing the fit.
+constexpr double damping = 0.2;
+
+/// With about one level per member of a region, the regions' histograms cost no more than their members.
+int level_count(const UniformClass& events) {
+    return std::clamp<std::size_t>(events.members.size() / events.regions(), 64, ScoreLevels::most);
+}
+
+/// The density of scores around each level, smoothed since a few trees leave only a few distinct scores.
+ScoreLevels::Histogram densities(const ScoreLevels& levels) {
+    const int reach = levels.count() / 16;
+    ScoreLevels::Histogram result{};
+    for (int level = 0; level < levels.count(); ++level) {
+        const auto shares = levels.shares().begin();
+        const double near = std::accumulate(shares + std::max(level - reach, 0),
+                                            shares + std::min(level + reach + 1, levels.count()), 0.0);
+        result[level] = std::max(near, 0.0) / ((2 * reach + 1) * levels.spacing());
+    }
+    return result;
+}
+
+} // namespace
+
+FlatnessLoss::FlatnessLoss(std::shared_ptr<const UniformClass> events, double strength, double learning_rate)
+    : events_(std::move(events)), strength_(strength), learning_rate_(learning_rate),
+      levels_(std::make_unique<ScoreLevels>(*events_, level_count(*events_))),
+      excess_(events_->regions() * levels_->count()), running_mean_(events_->size()) {
+    require(strength > 0 && learning_rate > 0, "the flatness strength and the learning rate must be positive");
+}
+
+FlatnessLoss::~FlatnessLoss() = default;
+
+void FlatnessLoss::find_excess(ThreadPool& pool) {
+    const UniformClass& events = *events_;
+    const std::size_t count = levels_->count();
+    const std::uint8_t* levels = levels_->of_events();
+    for_regions(events, pool, [&](std::size_t region) {
+        ScoreLevels::Histogram inside;
+        std::fill_n(inside.begin(), count, 0.0);
+        for (auto entry = events.starts[region]; entry < events.starts[region + 1]; ++entry)
+            inside[levels[events.members[entry]]] += events.member_weights[entry];
+        const double scale = 1 / events.sizes[region];
+        double below = 0;
+        for (std::size_t level = 0; level < count; ++level) {
+            const double tied = (inside[level] - events.totals[region] * levels_->shares()[level]) * scale;
+            excess_[region * count + level] = std::clamp(static_cast<float>(below + tied / 2), -1.0F, 1.0F);
+            below += tied;
+        }
+    });
+}
+
+void FlatnessLoss::add_derivatives(std::span<const float> scores, std::span<const float> weights,
+                                   std::span<float> first, std::span<float> second, ThreadPool& pool) {
+    const UniformClass& events = *events_;
+    if (std::min({scores.size(), weights.size(), first.size(), second.size()}) < events.table_rows)
+        throw std::invalid_argument("the arrays are shorter than the table of the uniform class");
+    if (!levels_->update(scores, pool)) return;
+    find_excess(pool);
+
+    const double prompt_strength = std::min(strength_, most_prompt_strength);
+    std::array<float, ScoreLevels::most> curvature{};
+    std::ranges::transform(densities(*levels_), curvature.begin(),
+                           [&](double density) { return 2 * prompt_strength * damping * learning_rate_ * density; });
+    pool.for_blocks(events.size(), [&](std::size_t, std::size_t begin, std::size_t end) {
+        const std::size_t layers = events.layers();
+        const std::size_t count = levels_->count();
+        const std::uint8_t* levels = levels_->of_events();
+        const auto per_layer = static_cast<float>(1.0 / layers);
+        const auto prompt = static_cast<float>(2 * prompt_strength);
+        const auto delayed = static_cast<float>(2 * (strength_ - prompt_strength));
+        // At any strength, the delayed push grows by one prompt push per unit of summed learning rate.
+        const auto rate = static_cast<float>(std::min(learning_rate_ * prompt_strength / strength_, 1.0));
+        for (auto event = begin; event < end; ++event) {
+            float excess = 0;
+            for (std::size_t layer = 0; layer < layers; ++layer)
+                excess += excess_[events.homes[layer * events.size() + event] * count + levels[event]];
+            excess *= per_layer;
+            running_mean_[event] += rate * (excess - running_mean_[event]);
+            const auto row = events.rows[event];
+            first[row] += weights[row] * (prompt * excess + delayed * running_mean_[event]);
+            second[row] += std::abs(weights[row]) * curvature[levels[event]];
+        }
+    });
+}
+
+} // namespace hepboost
