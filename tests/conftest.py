@@ -8,6 +8,7 @@ from hypothesis import settings
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
 os.environ.setdefault("MPLBACKEND", "agg")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Its thread also hangs the exit of each worker that TMVA forks.
 
 
 def pytest_addoption(parser):

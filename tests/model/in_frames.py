@@ -137,8 +137,10 @@ def errors():
         Path("broken").write_bytes(content)
         with pytest.raises(ROOT.std.invalid_argument, match=cause):
             ROOT.hepboost.load("broken")
-    Path("odd.xml").write_bytes(staircase('a<b && "η"').to_tmva())
-    assert ROOT.hepboost.load("odd.xml").features()[0] == 'a<b && "η"'
+    name = 'a<b && "η" &#38; &amp;'
+    Path("odd.xml").write_bytes(staircase(name).to_tmva())
+    model = ROOT.hepboost.load("odd.xml")
+    assert model.features()[0] == name
 
 
 def on_a_cluster(X, ids):

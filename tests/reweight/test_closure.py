@@ -135,7 +135,8 @@ def test_the_reports_figures_are_those_of_the_tests():
     assert report.classifier_before.pvalue < 1e-6 < 0.01 < report.classifier_after.pvalue
     assert report.effective_size_after == pytest.approx(effective_sample_size(new_weights))
     assert report.largest_weights.share[0] == pytest.approx(new_weights.max() / new_weights.sum())
-    assert (report.unreachable, report.refitted) == ([], False)
+    assert [region.share for region in report.unreachable] == pytest.approx([(Y.pt > X.pt.max()).mean()])
+    assert not report.refitted
 
 
 @pytest.mark.parametrize("reweighter", [GBReweighter(), FoldingReweighter(GBReweighter())], ids=repr)

@@ -19,6 +19,9 @@ from hepboost.reweight import (
     Reweighter,
 )
 
+# About 1% of these targets lies beyond the last original event, which rightly warns.
+short_tail = pytest.mark.filterwarnings("ignore::hepboost.exceptions.CoverageWarning")
+
 
 def test_unsmoothed_bins_hold_the_ratio_of_the_histograms():
     X, Y = original(5000).to_numpy(np.float32), target(4000).to_numpy(np.float32)
@@ -60,6 +63,7 @@ def test_a_tree_takes_the_cut_of_largest_chi_square_and_the_log_ratio():
     assert reweighter.feature_importances_.tolist() == [0, 1]
 
 
+@short_tail
 def test_a_script_for_hep_ml_runs_and_gives_like_weights():
     theirs = pytest.importorskip("hep_ml.reweight")
     X, Y = original(3000), target(3000)
@@ -100,6 +104,7 @@ def test_a_foreign_classifier_gives_its_odds_but_no_model_file(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@short_tail
 def test_a_classifier_that_takes_no_weights_never_ignores_them():
     reweighter = ClassifierReweighter(KNeighborsClassifier(100))
     assert error_of(reweighter.fit(original(2000), target(3000))) < 0.25
@@ -138,6 +143,7 @@ def test_folding_spreads_equal_events_over_the_folds():
     np.testing.assert_allclose(weights, np.where(X, 2, 2 / 3), rtol=0.15)
 
 
+@short_tail
 def test_folding_by_id_needs_the_ids_again():
     X, ids = original(2000), 2**60 + 2 * np.arange(2000)
     folding = FoldingReweighter(GBReweighter(), 3).fit(X, target(2000), event_id=ids)
@@ -171,6 +177,7 @@ def test_variations_add_up_to_the_replicas_spread_and_train_a_classifier():
 
 
 @pytest.mark.root
+@short_tail
 def test_the_cpp_scorer_gives_the_same_multipliers():
     import ROOT
 

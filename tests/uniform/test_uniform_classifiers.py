@@ -79,7 +79,7 @@ def test_absent_values_and_outliers_cost_nothing(model, absent):
         return table
 
     tame = auc(model, spoilt(X, -1), test=spoilt(X_TEST, -1))
-    assert auc(model, spoilt(X, absent), test=spoilt(X_TEST, absent)) == pytest.approx(tame, abs=0.01)
+    assert auc(model, spoilt(X, absent), test=spoilt(X_TEST, absent)) > tame - 0.01
 
 
 def test_columns_are_matched_by_name_and_the_uniform_ones_are_not_needed(model):

@@ -139,6 +139,9 @@ BoostSettings starting_settings(Given& given, const std::string& type) {
     if (type == "Stable") return BoostSettings::defaults(Method::stable);
     const bool yes_no = type == "Grad" || (type != "RealAdaBoost" && given.flag("UseYesNoLeaf", true));
     auto settings = BoostSettings::defaults(yes_no ? Method::ada_boost : Method::real_ada_boost);
+    // An option string means what it means to MethodBDT, so its defaults replace the engine's.
+    settings.trees = 800;
+    settings.learning_rate = 0.5;
     if (type == "Grad") {
         settings.method = Method::gradient;
         settings.tree.criterion = Criterion::newton;

@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include <cerrno>
+#include <deque>
 #include <system_error>
 
 namespace hepboost {
@@ -31,7 +32,6 @@ std::string read_text(const std::string& path) {
 class WeightFileParser : public TSAXParser {
 public:
     Model read(const std::string& text) {
-        SetReplaceEntities(true);
         const int code = ParseBuffer(text.data(), static_cast<int>(text.size()));
         if (error_) std::rethrow_exception(error_);
         if (code != 0) throw std::invalid_argument("the file is damaged or cut short: it is not valid XML");
@@ -41,9 +41,12 @@ public:
     void OnStartElement(const char* name, const TList* list) override {
         guarded([&] {
             attributes_.clear();
+            values_.clear();
             for (const TObject* object : *list) {
                 const auto* attribute = static_cast<const TXMLAttr*>(object);
-                attributes_.insert(attributes_.end(), {attribute->GetName(), attribute->GetValue()});
+                // libxml2 resolves every entity in a value but that of the ampersand.
+                const TString& value = values_.emplace_back(attribute->GetValue()).ReplaceAll("&#38;", "&");
+                attributes_.insert(attributes_.end(), {attribute->GetName(), value.View()});
             }
             reader_.start(name, attributes_);
         });
@@ -70,6 +73,7 @@ private:
 
     TmvaReader reader_;
     std::vector<std::string_view> attributes_;
+    std::deque<TString> values_;
     std::exception_ptr error_;
 };
 

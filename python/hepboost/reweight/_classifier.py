@@ -1,5 +1,6 @@
 """Reweighting by a classifier's odds."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from hepboost import BDTClassifier, _core
 from hepboost._validation import Matrix
 from hepboost.reweight._base import SingleReweighter
 from hepboost.reweight._boosting import multiplier_model
-from hepboost.reweight._samples import Floats, Samples
+from hepboost.reweight._samples import Floats, Samples, effective_size
 
 _LEAST_PROBABILITY = 1e-9
 
@@ -37,16 +38,19 @@ def fit_to_separate(classifier: Any, samples: Samples) -> Any:
 
 
 def _default_classifier(samples: Samples, n_jobs: int | None) -> BDTClassifier:
-    """Overtraining costs a classifier's odds far more than its ROC curve, so this one is held back."""
-    can_hold_out = min(len(samples.original), len(samples.target)) >= 200
+    """Overtraining costs a classifier's odds far more than its ROC curve, so this one is held back.
+
+    Early stopping would leave large odds too small. Instead its size follows the samples', and the leaves' values come
+    mostly from other events than those that chose the splits.
+    """
+    size = min(map(effective_size, samples.weights))
+    events = len(samples.original) + len(samples.target)
     return BDTClassifier(
-        n_estimators=300 if can_hold_out else 10,
-        max_depth=4,
-        learning_rate=0.1,
+        n_estimators=min(math.ceil(1.2 * size**0.5), 300),
+        max_depth=3 if size < 20_000 else 4,
         min_samples_leaf=100,
         reg_lambda=10,
-        early_stopping_rounds=20 if can_hold_out else None,
-        validation_fraction=0.2,
+        split_sample=min(max(events // 10, 200), 65_536),
         n_jobs=n_jobs,
     )
 
@@ -57,8 +61,8 @@ class ClassifierReweighter(SingleReweighter):
     Parameters
     ----------
     classifier
-        Any scikit-learn classifier with `predict_proba`, which is cloned. The default is a `BDTClassifier` that
-        stops early. Only with a `BDTClassifier` can the reweighter be saved to a model file.
+        Any scikit-learn classifier with `predict_proba`, which is cloned. The default is a `BDTClassifier` whose
+        size follows the samples'. Only with a `BDTClassifier` can the reweighter be saved to a model file.
     n_jobs
         Threads; every core by default.
     """

@@ -58,7 +58,7 @@ class FlatnessClassifier(UniformClassifier, StableBDTClassifier):
     max_bins: int = _core.Binning.most_bins
     # The held-out loss says nothing of flatness, so it cannot tell when to stop.
     early_stopping_rounds: None = field(default=None, init=False)
-    validation_fraction: float = field(default=1, init=False)
+    validation_fraction: float = field(default=0.1, init=False)
     eval_metric: None = field(default=None, init=False)
 
     def fit(  # type: ignore[override]
