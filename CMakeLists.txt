@@ -35,7 +35,7 @@ if(HEPBOOST_TMVA STREQUAL "AUTO")
 elseif(HEPBOOST_TMVA)
   find_package(ROOT CONFIG REQUIRED COMPONENTS TMVA ROOTDataFrame)
 endif()
-if(ROOT_FOUND AND EXISTS ${PROJECT_SOURCE_DIR}/tmva_ext/CMakeLists.txt)
+if(ROOT_FOUND)
   add_subdirectory(tmva_ext)
 endif()
 

@@ -41,7 +41,7 @@ def rows(X: np.ndarray, y: np.ndarray, threads: int) -> Iterator[tuple[object, .
     """Fits on every second event, and judges on the others."""
     (original, test_original), (target, test_target) = ((X[y == k][::2].copy(), X[y == k][1::2].copy()) for k in (0, 1))
     events = len(original) + len(target)
-    reweighters = {
+    reweighters: dict[str, Any] = {
         "XGBoost odds": XGBoostOdds(threads),
         "ClassifierReweighter": reweight.ClassifierReweighter(n_jobs=threads),
         "GBReweighter": reweight.GBReweighter(n_jobs=threads, **TREES),

@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
+# The build that pip installs has the headers alone, in a folder of its own.
+find_path(NLOHMANN_JSON_HEADERS nlohmann/json.hpp PATH_SUFFIXES nlohmann_json/include REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
@@ -15,7 +16,8 @@ target_compile_options(hepboost PRIVATE ${flags})
 target_compile_definitions(hepboost PRIVATE HEPBOOST_VERSION="${PROJECT_VERSION}")
 target_include_directories(hepboost PRIVATE src PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                                        $<INSTALL_INTERFACE:include>)
-target_link_libraries(hepboost PRIVATE Threads::Threads nlohmann_json::nlohmann_json)
+target_include_directories(hepboost SYSTEM PRIVATE ${NLOHMANN_JSON_HEADERS})
+target_link_libraries(hepboost PRIVATE Threads::Threads)
 
 # Compiles src/kernels once more, in the namespace hepboost::<name>.
 function(add_instruction_set name vector_bytes)

@@ -35,7 +35,9 @@ def from_file(path: str, weight: str | None, options: argparse.Namespace) -> Sam
 
 
 def compare(simulation: Sample, data: Sample, output: Path) -> None:
-    original, test_original, original_weight, test_original_weight = train_test_split(*simulation, test_size=0.5, random_state=0)
+    original, test_original, original_weight, test_original_weight = train_test_split(
+        *simulation, test_size=0.5, random_state=0
+    )
     target, test_target, target_weight, test_target_weight = train_test_split(*data, test_size=0.5, random_state=0)
     trees = {
         "classifier": ClassifierReweighter(),

@@ -85,9 +85,10 @@ struct ThreadPool::State {
     }
 
     void take_tasks(int worker) {
-        for (int step = 0; step < size; ++step)
-            if (const std::uint32_t done = drain((worker + step) % size, worker); done > 0 && (unfinished -= done) == 0)
-                unfinished.notify_one();
+        for (int step = 0; step < size; ++step) {
+            const std::uint32_t done = drain((worker + step) % size, worker);
+            if (done > 0 && unfinished.fetch_sub(done) == done) unfinished.notify_one();
+        }
     }
 
     void serve(int worker) {

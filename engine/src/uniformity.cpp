@@ -85,7 +85,11 @@ namespace {
 constexpr double most_prompt_strength = 2;
 /// The prompt part's curvature, times the learning rate, would be a full Newton step if one tree could move each
 /// region on its own. A tree does far less, so this share of it stops oscillation without slowing the fit.
-constexpr double damping = 0.2;
+constexpr double damping = 0.1;
+/// At any strength, the delayed push grows by this many prompt pushes with each tree.
+constexpr double ramp = 0.35;
+/// The push brings its own curvature, since that of the loss vanishes at large scores and would let them run away.
+constexpr float largest_push_step = 2;
 
 /// With about one level per member of a region, the regions' histograms cost no more than their members.
 int level_count(const UniformClass& events) {
@@ -154,8 +158,7 @@ void FlatnessLoss::add_derivatives(std::span<const float> scores, std::span<cons
         const auto per_layer = static_cast<float>(1.0 / layers);
         const auto prompt = static_cast<float>(2 * prompt_strength);
         const auto delayed = static_cast<float>(2 * (strength_ - prompt_strength));
-        // At any strength, the delayed push grows by one prompt push per unit of summed learning rate.
-        const auto rate = static_cast<float>(std::min(learning_rate_ * prompt_strength / strength_, 1.0));
+        const auto rate = static_cast<float>(ramp * prompt_strength / strength_);
         for (auto event = begin; event < end; ++event) {
             float excess = 0;
             for (std::size_t layer = 0; layer < layers; ++layer)
@@ -163,8 +166,9 @@ void FlatnessLoss::add_derivatives(std::span<const float> scores, std::span<cons
             excess *= per_layer;
             running_mean_[event] += rate * (excess - running_mean_[event]);
             const auto row = events.rows[event];
-            first[row] += weights[row] * (prompt * excess + delayed * running_mean_[event]);
-            second[row] += std::abs(weights[row]) * curvature[levels[event]];
+            const float push = prompt * excess + delayed * running_mean_[event];
+            first[row] += weights[row] * push;
+            second[row] += std::abs(weights[row]) * (curvature[levels[event]] + std::abs(push) / largest_push_step);
         }
     });
 }

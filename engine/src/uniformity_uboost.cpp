@@ -97,6 +97,7 @@ void set_votes(GrownTree& grown, const UBoostSettings& settings) {
 
 void boost_mistakes(const Tree& tree, std::span<const std::uint16_t> leaves, Weights& weights, ThreadPool& pool) {
     std::vector<std::array<float, 2>> factors;
+    factors.reserve(tree.nodes.size());
     for (const Node& node : tree.nodes)
         factors.push_back({std::exp(-node.value), std::exp(node.value)});
     pool.for_blocks(leaves.size(), [&](std::size_t, std::size_t begin, std::size_t end) {

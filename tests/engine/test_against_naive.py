@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from engine import naive
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from engine import naive
 from hepboost import BDTClassifier, BDTRegressor, SABDTClassifier, Sample, StableBDTClassifier, Variation
 
 

@@ -86,7 +86,7 @@ def read(path, events):
     }[file.find("GeneralInfo/Info[@name='AnalysisType']").get("value")]
     scores = []
     for event[:] in events:
-        scores.append(evaluate())  # noqa: PERF401
+        scores.append(evaluate())
     return np.array(scores)
 
 

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reweight.reweight_samples import original, target, true_ratio
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
@@ -23,6 +22,7 @@ from hepboost.reweight import (
     kolmogorov_smirnov,
     mann_whitney,
 )
+from reweight.reweight_samples import original, target, true_ratio
 
 TESTS = kolmogorov_smirnov, cramer_von_mises, mann_whitney
 
@@ -110,7 +110,9 @@ def test_the_classifier_sees_a_correlation_that_no_projection_shows():
     ],
 )
 def test_each_kind_of_empty_range_is_named(change, message):
-    X, Y = (sample[sample.pt.abs() > 0.5][:5000].reset_index(drop=True) for sample in (original(9000), original(9000, 1)))
+    X, Y = (
+        sample[sample.pt.abs() > 0.5][:5000].reset_index(drop=True) for sample in (original(9000), original(9000, 1))
+    )
     with pytest.warns(CoverageWarning, match=message) as caught:
         GBReweighter(1).fit(X, Y.assign(pt=change(Y.pt)))
     assert caught[0].filename == __file__

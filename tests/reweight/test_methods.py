@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from reweight.reweight_samples import SHIFT, error_of, original, signs, target
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -18,6 +17,7 @@ from hepboost.reweight import (
     GBReweighter,
     Reweighter,
 )
+from reweight.reweight_samples import SHIFT, error_of, original, signs, target
 
 # About 1% of these targets lies beyond the last original event, which rightly warns.
 short_tail = pytest.mark.filterwarnings("ignore::hepboost.exceptions.CoverageWarning")
@@ -38,7 +38,10 @@ def test_smoothing_does_not_blur_a_discrete_feature():
 
 
 def test_default_bins_take_three_features_and_refuse_more_than_fit():
-    X, Y = (sample.assign(phi=original(20_000, seed).pt) for seed, sample in enumerate([original(20_000), target(20_000)], 5))
+    X, Y = (
+        sample.assign(phi=original(20_000, seed).pt)
+        for seed, sample in enumerate([original(20_000), target(20_000)], 5)
+    )
     assert np.average(X.pt, weights=BinsReweighter().fit(X, Y).predict_weights(X)) == pytest.approx(SHIFT, abs=0.05)
     with pytest.raises(ValueError, match="200 bins in each of 3 features"):
         BinsReweighter(200).fit(X, Y)

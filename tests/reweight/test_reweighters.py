@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reweight.reweight_samples import error_of, original, s_weighted_target, signs, target
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
@@ -23,6 +22,7 @@ from hepboost.reweight import (
     effective_sample_size,
     kolmogorov_smirnov,
 )
+from reweight.reweight_samples import error_of, original, s_weighted_target, signs, target
 
 N = 8000
 KINDS = {

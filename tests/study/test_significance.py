@@ -178,7 +178,9 @@ def test_folded_model_scores_each_copy_in_its_event_s_fold(drawn):
     same = Variation("same", Sample(X[rows], event_id=ids[rows]), Sample(X[rows], nominal_rows=rows))
     result = evaluate(model, X, y, w, [same], event_id=ids)
     assert result.sigma_b_max == pytest.approx(0, abs=1e-9)
-    assert result.aams == pytest.approx(evaluate_scores(model.decision_function(X, event_id=ids), y, w, event_id=ids).aams)
+    assert result.aams == pytest.approx(
+        evaluate_scores(model.decision_function(X, event_id=ids), y, w, event_id=ids).aams
+    )
 
 
 @pytest.mark.parametrize(

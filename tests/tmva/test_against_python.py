@@ -14,6 +14,7 @@ SIGNAL, BACKGROUND = jobs.events(True), jobs.events(False, 3000)
 TRAINING, LABELS = jobs.halves(SIGNAL, BACKGROUND)
 YIELDS = {"signal": SIGNAL.w.sum(), "background": BACKGROUND.w.sum()}
 RAW_WEIGHTS = jobs.FIRST_HALF + ":NormMode=None"
+TMVA_BETA = {"learning_rate": 0.5}
 PENALISED = "NTrees=15:LambdaCut=0.3:LambdaBoost=100"
 
 
@@ -22,7 +23,7 @@ def scaled(table, factor):
 
 
 def sabdt():
-    return SABDTClassifier(n_estimators=15, lambda_cut=0.3, lambda_boost=100)
+    return SABDTClassifier(n_estimators=15, **TMVA_BETA, lambda_cut=0.3, lambda_boost=100)
 
 
 def assert_same(path, model, *variations, training=TRAINING, labels=LABELS):
@@ -46,14 +47,14 @@ def assert_same(path, model, *variations, training=TRAINING, labels=LABELS):
 )
 def test_plain_methods(options, settings):
     path = jobs.train(jobs.loader(SIGNAL, BACKGROUND, split=RAW_WEIGHTS, plain=True), f"NTrees=15:{options}")
-    assert_same(path, BDTClassifier(n_estimators=15, max_depth=3, **settings))
+    assert_same(path, BDTClassifier(n_estimators=15, max_depth=3, **TMVA_BETA | settings))
 
 
 @pytest.mark.parametrize(
     ("options", "model"),
     [
         (PENALISED, sabdt()),
-        ("NTrees=15", SABDTClassifier(n_estimators=15, expected_yields=YIELDS)),
+        ("NTrees=15", SABDTClassifier(n_estimators=15, **TMVA_BETA, expected_yields=YIELDS)),
         (
             "BoostType=Stable:NTrees=15:YieldStrength=0.3:PairStrength=10",
             StableBDTClassifier(n_estimators=15, yield_strength=0.3, pair_strength=10),

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
 
 import hepboost
 from hepboost import _core
@@ -66,6 +68,7 @@ def test_the_delayed_push_settles_at_the_whole_strength():
 
 def test_strength_zero_is_a_plain_bdt():
     settings = {"n_estimators": 20, "min_samples_leaf": 20, "split_sample": 0, "max_bins": 64, "reg_lambda": 1}
+    settings |= {"learning_rate": 0.1, "max_depth": 4, "max_features": 1.0}
     flat = FlatnessClassifier(["mass"], 0, strength=0, **settings).fit(TRAIN.X, TRAIN.y, TRAIN.w)
     plain = hepboost.BDTClassifier(signal_to_background=1, **settings).fit(TRAIN.X.iloc[:, 1:], TRAIN.y, TRAIN.w)
     np.testing.assert_array_equal(flat.decision_function(TEST.X), plain.decision_function(TEST.X))
@@ -90,9 +93,16 @@ def test_a_huge_strength_neither_oscillates_nor_diverges(learning_rate):
 
 
 def test_either_class_or_both_can_be_flat():
-    background, signal, both = ([part.cvm.value for part in held_out(label, strength=30)] for label in (0, 1, [0, 1]))
-    assert background[0] < signal[0] / 2
-    assert signal[1] < background[1] / 2
+    train, (X, y) = make_flight_time_events(20_000), make_flight_time_events(40_000, seed=1)
+
+    def cvm_of_each_class(label, strength=30):
+        scores = FlatnessClassifier(["flight_time"], label, strength=strength).fit(*train).decision_function(X)
+        return [cvm(scores[y == side], X["flight_time"][y == side]).value for side in (0, 1)]
+
+    background, signal, both = map(cvm_of_each_class, (0, 1, [0, 1]))
+    plain = cvm_of_each_class(0, strength=0)
+    assert background[0] < min(signal[0], plain[0] / 10)
+    assert signal[1] < min(background[1] / 2, plain[1] / 10)
     assert max(both) < min(max(background), max(signal))
 
 
@@ -137,7 +147,9 @@ def test_auto_keeps_to_a_tolerance_and_gives_the_model_of_its_choice():
 def test_auto_costs_nothing_where_the_selection_is_flat_anyway():
     X, y = make_flight_time_events(6000)
     model = FlatnessClassifier(["flight_time"], 1, ["pt", "isolation"], n_estimators=30).fit(X, y)
-    assert model.strength_ < 1
+    plain = clone(model).set_params(strength=0).fit(X, y)
+    X, y = make_flight_time_events(20_000, seed=1)
+    assert roc_auc_score(y, model.decision_function(X)) > roc_auc_score(y, plain.decision_function(X)) - 0.002
 
 
 def test_auto_warns_of_a_tolerance_that_it_cannot_meet():

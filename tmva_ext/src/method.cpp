@@ -211,9 +211,9 @@ private:
         const Votes votes = method == Method::ada_boost        ? Votes::yes_no
                             : method == Method::real_ada_boost ? Votes::purity
                                                                : Votes::none;
-        std::vector<std::string> features;
+        std::vector<std::string> features(GetNvar());
         for (UInt_t k = 0; k < GetNvar(); ++k)
-            features.push_back(std::to_string(k));
+            features[k] = std::to_string(k);
         return Model({features, TreeSum{result_.forest, Link::logistic, votes, result_.tree_weights}});
     }
 

@@ -116,7 +116,11 @@ private:
                                     cause + ". The option `columns` maps a feature to another column.");
     }
 
-    bool take(const char* token) { return tokens_[next_] == token && (++next_, true); }
+    bool take(const char* token) {
+        const bool is_next = tokens_[next_] == token;
+        next_ += is_next;
+        return is_next;
+    }
     void expect(const char* token) {
         if (!take(token))
             fail(tokens_[next_].empty() ? "it ends early" : "it cannot have '" + tokens_[next_] + "' there");
@@ -170,7 +174,7 @@ private:
             deepen();
             const bool from_end = tokens_[next_] == "-" && is_number(tokens_[next_ + 1]) && tokens_[next_ + 2] == "]";
             next_ += from_end;
-            code = (from_end ? "from_end(" : "element(") + code + ", " + conditional() + ")";
+            code.insert(0, from_end ? "from_end(" : "element(").append(", " + conditional() + ")");
             expect("]");
         }
         return code;
@@ -201,7 +205,7 @@ private:
         if (!std::isalpha(static_cast<unsigned char>(token[0])) && token[0] != '_')
             fail("it cannot have '" + token + "' there");
         if (take("(")) return call(token);
-        const std::string constant = translator_.available_.contains(token) ? "" : bare_name(token);
+        std::string constant = translator_.available_.contains(token) ? "" : bare_name(token);
         if (constant == "true" || constant == "false") return constant;
         return constant == "pi" || constant == "m_pi" ? "M_PI" : column(token);
     }

@@ -78,7 +78,7 @@ std::array<double, 2> expected_yields(const TrainingSet& events, const BoostSett
     return settings.expected_yields.value_or(sums);
 }
 
-struct Stopped {};
+struct Stopped : std::exception {};
 
 void cross_validate(std::vector<Candidate>& candidates, const std::vector<Fold>& parts, const TrainingSet& events,
                     const BoostSettings& settings, ThreadPool& pool, const std::function<void(double)>& progress) {

@@ -221,7 +221,8 @@ TrainingSet TrainingSet::take(std::span<const std::uint32_t> rows,
         std::vector<std::uint32_t> kept;
         for (std::size_t index = 0; index < whole->unmatched_targets.size(); ++index)
             if (keeps_unmatched(index)) kept.push_back(index);
-        if (whole->unmatched && !kept.empty()) part->unmatched = whole->unmatched->take(kept);
+        if (const auto& unmatched = whole->unmatched; unmatched && !kept.empty())
+            part->unmatched = unmatched->take(kept);
         part->unmatched_targets = pick(whole->unmatched_targets, kept);
         part->unmatched_weights = pick(whole->unmatched_weights, kept);
         taken.shifts_.push_back(std::move(part));

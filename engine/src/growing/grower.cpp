@@ -9,7 +9,7 @@
 namespace hepboost {
 namespace {
 
-const TreeSettings& checked(const TreeSettings& settings) {
+TreeSettings checked(const TreeSettings& settings) {
     require(settings.max_depth >= 1 && settings.max_depth <= TreeSettings::deepest, "the depth must be from 1 to ",
             TreeSettings::deepest, ", not ", settings.max_depth);
     require(settings.min_leaf_events >= 0 && settings.min_leaf_weight >= 0, "a leaf's least size must not be negative");

@@ -16,9 +16,11 @@ std::vector<float> draw_limits(const TreeSettings& settings) {
     const double mean = settings.row_fraction;
     if (!settings.with_replacement) return mean < 1 ? std::vector{static_cast<float>(1 - mean)} : std::vector<float>{};
     std::vector<float> limits;
-    for (double term = std::exp(-mean), total = term; total < 1 - 1e-6; total += term) {
+    double term = std::exp(-mean), total = term;
+    while (total < 1 - 1e-6) {
         limits.push_back(total);
         term *= mean / limits.size();
+        total += term;
     }
     return limits;
 }

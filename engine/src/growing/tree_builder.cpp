@@ -112,7 +112,7 @@ void TreeBuilder::grow_level(const Level& level) {
             split(child, pool);
     };
     // An adviser has work for the threads within each node.
-    if (adviser_ && level.size() < static_cast<std::size_t>(2 * pool_.size())) {
+    if (adviser_ && level.size() / 2 < static_cast<std::size_t>(pool_.size())) {
         for (std::size_t index = 0; index < level.size(); ++index)
             finish(index, pool_);
     } else {

@@ -162,6 +162,7 @@ struct Trees {
     /// `scale_of(weight)` multiplies a tree's leaves.
     std::vector<Tree> read(Leaves leaves, const auto& scale_of) {
         std::vector<Tree> trees;
+        trees.reserve(elements.size());
         for (std::size_t index = 0; index < elements.size(); ++index)
             trees.push_back(reader.read(*elements[index], leaves, scale_of(weights[index])));
         return trees;

@@ -47,7 +47,8 @@ std::optional<Split> find_shelter(const PooledEvents& pooled) {
             left += events[bin];
             left_movement += movement[bin];
             const double right = all_events - left;
-            if ((crossing += crossings[bin]) > 0 || std::min(left, right) < least_share * all_events) continue;
+            crossing += crossings[bin];
+            if (crossing > 0 || std::min(left, right) < least_share * all_events) continue;
             const auto [calm, restless] = std::minmax({left_movement / left, (all_movement - left_movement) / right});
             const double sheltered = calm == left_movement / left ? left : right;
             if (const double contrast = sheltered * (most_movement - calm / restless); contrast > best_contrast) {

@@ -83,7 +83,7 @@ class Pieces:
         if self._kept is not None:
             yield from self._kept
             return
-        kept, sizes = [], Counter[Member]()
+        kept, sizes = list[Piece](), Counter[Member]()
         for piece, share_read in self._read():
             sizes[piece.member] += piece.bytes
             # Giving up early matters, since the allocator would hold on to what had been kept.

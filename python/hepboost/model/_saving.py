@@ -86,7 +86,7 @@ class Predictor(SavedModel):
         self.feature_names_in_ = np.array(model.features, object)
         self.n_features_in_ = len(model.features)
         if model.quantity == "score":
-            self.classes_ = np.array(model.classes or [0, 1])
+            self.classes_ = np.array(model.classes) if model.classes else np.arange(2)
 
     def __repr__(self) -> str:
         return f"<Predictor of a {self.model_.quantity} from {self.model_.features}>"

@@ -76,10 +76,7 @@ class ClassifierReweighter(SingleReweighter):
         self.n_jobs = n_jobs
 
     def _learn(self, samples: Samples) -> None:
-        if self.classifier is None:
-            classifier = _default_classifier(samples, self.n_jobs)
-        else:
-            classifier = clone(self.classifier)
+        classifier = _default_classifier(samples, self.n_jobs) if self.classifier is None else clone(self.classifier)
         if not hasattr(classifier, "predict_proba"):
             raise TypeError(f"{type(classifier).__name__} has no predict_proba, and so gives no odds")
         fit_to_separate(classifier, samples)

@@ -1,7 +1,7 @@
 """The two samples of a reweighting, read and checked."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -73,7 +73,7 @@ class Samples:
         """Features, labels and weights for a classifier: the target is class 1, and the classes weigh the same."""
         counts = [len(self.original), len(self.target)]
         balanced = [weights * (sum(counts) / 2 / weights.sum()) for weights in self.weights]
-        events: Matrix = np.vstack([self.original, self.target])
+        events: NDArray[Any] = np.vstack([self.original, self.target])
         return events, np.repeat([0, 1], counts), np.concatenate(balanced)
 
 

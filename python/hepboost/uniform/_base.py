@@ -26,12 +26,12 @@ from hepboost.variation import Sample
 _LARGE_SAMPLE = 300_000  # From about here on, the engine's own sample for splits is small enough.
 
 
-def limit_overtraining(tree: _core.TreeSettings, count: int) -> None:
+def limit_overtraining(tree: _core.TreeSettings, count: int, largest_leaf: int) -> None:
     """Trees that memorise events are flat on those alone.
 
     So leaves are large, and their values come mostly from other events than those that chose the splits.
     """
-    tree.min_leaf_events = min(max(count // 20, 1), 400)
+    tree.min_leaf_events = min(max(count // 20, 1), largest_leaf)
     if count < _LARGE_SAMPLE:
         tree.split_sample = max(count // 5, 200)
 

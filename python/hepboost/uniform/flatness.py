@@ -21,6 +21,7 @@ from hepboost.uniform.metrics import Assessment
 from hepboost.variation import Sample, Variation, as_variations
 
 _LOSSES = {"log_loss": _core.Loss.log, "exponential": _core.Loss.exponential}
+_L2_WITHOUT_VARIATIONS = 5  # StableBDT's smooths the score against variations, and would only slow the flattening.
 
 type Singles = NDArray[np.float32]
 type Report = Callable[[float], None]
@@ -47,7 +48,7 @@ class FlatnessClassifier(UniformClassifier, StableBDTClassifier):
     loss
         "log_loss", or "exponential" for AdaLoss.
     min_samples_leaf
-        None means 5% of the events, up to 400.
+        None means 5% of the events, up to 100.
 
     The other settings are those of StableBDTClassifier, whose penalties apply when `fit` gets variations.
     """
@@ -87,6 +88,8 @@ class FlatnessClassifier(UniformClassifier, StableBDTClassifier):
         if not sources:
             settings.method = _core.Method.gradient
             settings.strengths.yield_strength = settings.strengths.pair_strength = 0
+            if self.reg_lambda is None:
+                settings.tree.l2 = _L2_WITHOUT_VARIATIONS
 
         pool = _core.ThreadPool(thread_count(self.n_jobs))
         features = as_features(X, columns)
@@ -121,7 +124,7 @@ class FlatnessClassifier(UniformClassifier, StableBDTClassifier):
             check_number("tolerance", self.tolerance, 0, above=True)
         settings = super()._method_settings(nominal)
         settings.loss = _LOSSES[self.loss]
-        limit_overtraining(settings.tree, len(nominal))
+        limit_overtraining(settings.tree, len(nominal), largest_leaf=100)
         return settings
 
 

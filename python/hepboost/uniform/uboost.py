@@ -53,7 +53,7 @@ class _UBoost(UniformClassifier):
         check_choice("algorithm", self.algorithm, ["SAMME", "SAMME.R"])
         check_number("subsample", self.subsample, 0, 1, above=True)
         tree = _core.TreeSettings()
-        limit_overtraining(tree, count)
+        limit_overtraining(tree, count, largest_leaf=400)
         if self.min_samples_leaf is not None:
             check_number("min_samples_leaf", self.min_samples_leaf, 1, whole=True)
             tree.min_leaf_events = int(self.min_samples_leaf)
