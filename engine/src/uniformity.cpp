@@ -86,8 +86,9 @@ constexpr double most_prompt_strength = 2;
 /// The prompt part's curvature, times the learning rate, would be a full Newton step if one tree could move each
 /// region on its own. A tree does far less, so this share of it stops oscillation without slowing the fit.
 constexpr double damping = 0.1;
-/// At any strength, the delayed push grows by this many prompt pushes with each tree.
-constexpr double ramp = 0.35;
+/// At any strength, the delayed push grows by this many prompt pushes with each tree. Faster than the trees can
+/// follow, it would overshoot.
+double ramp(double learning_rate) { return 3.5 * std::min(learning_rate, 0.1); }
 /// The push brings its own curvature, since that of the loss vanishes at large scores and would let them run away.
 constexpr float largest_push_step = 2;
 
@@ -158,7 +159,7 @@ void FlatnessLoss::add_derivatives(std::span<const float> scores, std::span<cons
         const auto per_layer = static_cast<float>(1.0 / layers);
         const auto prompt = static_cast<float>(2 * prompt_strength);
         const auto delayed = static_cast<float>(2 * (strength_ - prompt_strength));
-        const auto rate = static_cast<float>(ramp * prompt_strength / strength_);
+        const auto rate = static_cast<float>(ramp(learning_rate_) * prompt_strength / strength_);
         for (auto event = begin; event < end; ++event) {
             float excess = 0;
             for (std::size_t layer = 0; layer < layers; ++layer)

@@ -40,7 +40,8 @@ def test_the_scale_of_the_weights_does_not_matter(model, scale):
 
 
 def test_classes_are_balanced(model):
-    np.testing.assert_allclose(scores(model, w=W * np.where(Y, 2.0**-12, 1)), scores(model), atol=1e-4)
+    # Rounding in the weights may change a split. Without balancing, the scores would fall by 8.
+    assert np.abs(scores(model, w=W * np.where(Y, 2.0**-12, 1)) - scores(model)).mean() < 0.05
 
 
 @pytest.mark.parametrize("regions", [{}, {"n_neighbors": 50}])
