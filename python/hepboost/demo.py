@@ -89,8 +89,9 @@ def train(trees: Path, features: list[str]) -> dict[str, Path]:
             loader.AddVariable(feature)
         loader.SetEventId("event")
         for name in _CLASSES:
-            loader.AddTree(file[f"train_{name}"], name, 1.0, ROOT.TCut(), "Training")
-            loader.AddTree(file[f"test_{name}"], name, 1.0, ROOT.TCut(), "Test")
+            # Each half holds the full expected yield, and `auto` tunes for the sum of all trees.
+            loader.AddTree(file[f"train_{name}"], name, 0.5, ROOT.TCut(), "Training")
+            loader.AddTree(file[f"test_{name}"], name, 0.5, ROOT.TCut(), "Test")
             loader.SetWeightExpression("weight", name)
             loader.AddVariationTrees("JES", name, file[f"train_{name}_up"], file[f"train_{name}_down"])
         loader.PrepareTrainingAndTestTree("", "")

@@ -257,3 +257,19 @@ def test_the_output_file_has_only_the_users_columns():
             "own",
         }
         assert file["dataset/Method_BDT/own/BoostWeightVsTree"].values().min() > 0
+
+
+def test_branches_that_are_switched_off_vary_and_stay_off():
+    data, background = jobs.loader(SIGNAL, None), jobs.tree(BACKGROUND.assign(up=1.25, down=0.75))
+    for name in ("up", "down", "event"):
+        background.SetBranchStatus(name, False)
+    data.AddBackgroundTree(background)
+    data.AddVariationColumn("scale", "a", "a*up", "a*down", "Background")
+    assert model(data) == by_column()
+    assert [background.GetBranchStatus(name) for name in ("a", "up", "event")] == [True, False, False]
+
+
+def test_an_earlier_job_does_not_change_how_negative_weights_are_read():
+    background = BACKGROUND.assign(w=BACKGROUND.w.where(BACKGROUND.event % 5 > 0, -0.3))
+    options = f"{PENALISED}:IgnoreNegWeightsInTraining"
+    assert by_column(background=background, options=options) == by_column(background=background, options=options)

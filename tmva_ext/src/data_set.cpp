@@ -47,6 +47,8 @@ private:
 /// TMVA's own exception says only "FATAL error"; the cause is in its log.
 const TMVA::DataSet& built_data_set(const TMVA::DataSetInfo& info) {
     const CollectedLog log;
+    // An earlier job leaves this set, and with IgnoreNegWeightsInTraining NormMode would then zero negative weights.
+    TMVA::Event::SetIsTraining(false);
     try {
         return *info.GetDataSet();
     } catch (const std::runtime_error&) {

@@ -156,6 +156,7 @@ struct EventReader::State {
     enum Place : std::size_t { cut, weight, id, first_variable };
     std::vector<Formula> formulas = {};
     std::vector<TTreeFormula*> arrays = {}; ///< The variables that may have any number of values.
+    std::vector<TBranch*> switched_off = {};
     Long64_t entries = 0;
     Long64_t entry = -1;
     int tree_number = -1;
@@ -177,7 +178,10 @@ struct EventReader::State {
     void load() {
         if (tree->LoadTree(entry) < 0) refuse("cannot read entry {} of {}", entry, description);
         if (std::exchange(tree_number, tree->GetTreeNumber()) == tree->GetTreeNumber()) return;
-        // TMVA switches off the branches that it does not read, and formulas then return stale values.
+        // On a branch that the user has switched off, a formula would return stale values.
+        switched_off.clear();
+        for (auto* leaf : TRangeDynCast<TLeaf>(tree->GetTree()->GetListOfLeaves()))
+            if (leaf->GetBranch()->TestBit(kDoNotProcess)) switched_off.push_back(leaf->GetBranch());
         tree->GetTree()->SetBranchStatus("*", true);
         tree->GetTree()->ResetBranchAddresses();
         for (auto& formula : formulas) {
@@ -218,7 +222,12 @@ EventReader::EventReader(TTree* tree, double tree_weight, Expressions expression
     if (state.entries == 0) refuse("{} has no entries", state.description);
 }
 
-EventReader::~EventReader() = default;
+EventReader::~EventReader() {
+    // TMVA reads every branch that is on, used or not, so users of wide trees rely on these staying off.
+    if (state_->tree->GetTreeNumber() != state_->tree_number) return; // A chain has closed that file.
+    for (auto* branch : state_->switched_off)
+        branch->SetBit(kDoNotProcess);
+}
 
 bool EventReader::next() {
     auto& state = *state_;

@@ -97,7 +97,8 @@ class Significance:
         from hepboost._plotting import panel, plain
 
         check_choice("choice for `against`", against, ("cut", "signal_efficiency", "background_efficiency"))
-        x, smoothed = self.curve[against], self.curve["smoothed_aams"]
+        # The first cut is -inf, which is drawn at the next so that its marker shows.
+        x, smoothed = self.curve[against].replace(-np.inf, np.nan).bfill(), self.curve["smoothed_aams"]
         with panel(ax) as ax:
             (line,) = ax.plot(x, smoothed, "-o", markevery=[self.cut_index], label=label and plain(label))
             ax.plot(x, self.curve["aams"], color=line.get_color(), linewidth=0.8, alpha=0.5)
