@@ -5,6 +5,7 @@
 namespace hepboost {
 
 /// Random bits that depend on their arguments alone, and so not on the thread that asks or on the standard library.
+/// This is SplitMix64. Saved k-fold models depend on it, so it never changes.
 constexpr std::uint64_t random_bits(std::uint64_t key, std::uint64_t counter) {
     std::uint64_t bits = key + (counter + 1) * 0x9E3779B97F4A7C15ULL;
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL;

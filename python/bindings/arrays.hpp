@@ -12,6 +12,8 @@
 namespace hepboost::bindings {
 
 namespace nb = nanobind;
+using namespace nb::literals;
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 /// A float32 or float64 matrix in any layout, which is never copied.
 using Matrix = nb::ndarray<nb::numpy, nb::ro, nb::ndim<2>, nb::device::cpu>;

@@ -3,7 +3,6 @@
 #include "hepboost/grower.hpp"
 
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
@@ -11,8 +10,6 @@
 
 namespace hepboost::bindings {
 namespace {
-
-using namespace nb::literals;
 
 template <class Record, class T>
 Array<T> field_of(const std::vector<Record>& records, T Record::* field) {
@@ -27,11 +24,8 @@ void check_size(std::size_t size, std::size_t expected, const std::string& what)
                                     std::to_string(expected));
 }
 
-using NodeArrays =
-    std::tuple<Array<const std::int32_t>, Array<const float>, Array<const std::int32_t>, Array<const float>>;
-
-Tree tree_from(const NodeArrays& arrays) {
-    const auto& [feature, threshold, left, value] = arrays;
+Tree tree_from(const Array<const std::int32_t>& feature, const Array<const float>& threshold,
+               const Array<const std::int32_t>& left, const Array<const float>& value) {
     const auto size = static_cast<std::int64_t>(feature.size());
     if (size == 0) throw std::invalid_argument("a tree needs a node");
     check_size(threshold.size(), size, "threshold");
@@ -54,7 +48,7 @@ void bind_forest(nb::module_& module) {
             "__init__",
             [](Tree* self, const Array<const std::int32_t>& feature, const Array<const float>& threshold,
                const Array<const std::int32_t>& left,
-               const Array<const float>& value) { new (self) Tree(tree_from({feature, threshold, left, value})); },
+               const Array<const float>& value) { new (self) Tree(tree_from(feature, threshold, left, value)); },
             "feature"_a, "threshold"_a, "left"_a, "value"_a)
         .def("__len__", [](const Tree& tree) { return tree.nodes.size(); })
         .def_prop_ro(
@@ -70,27 +64,14 @@ void bind_forest(nb::module_& module) {
                 for (std::size_t index = 0; index < values.size(); ++index)
                     tree.nodes[index].value = values(index);
             },
-            owned)
-        .def("__getstate__",
-             [](const Tree& tree) {
-                 return std::tuple(field_of(tree.nodes, &Node::feature), field_of(tree.nodes, &Node::threshold),
-                                   field_of(tree.nodes, &Node::left), field_of(tree.nodes, &Node::value));
-             })
-        .def("__setstate__", [](Tree* self, const NodeArrays& arrays) { new (self) Tree(tree_from(arrays)); });
+            owned);
 
-    using ForestState = std::tuple<std::vector<Tree>, double>;
     nb::class_<Forest>(module, "Forest", "`trees` is a list of copies.")
         .def(nb::init<std::vector<Tree>, double>(), "trees"_a, "bias"_a = 0.0)
         .def("__len__", [](const Forest& forest) { return forest.trees.size(); })
         .def_prop_ro("trees", [](const Forest& forest) { return forest.trees; })
-        .def_rw("bias", &Forest::bias)
-        .def("__getstate__", [](const Forest& forest) { return ForestState(forest.trees, forest.bias); })
-        .def("__setstate__", [](Forest* self, ForestState state) {
-            new (self) Forest{std::move(std::get<0>(state)), std::get<1>(state)};
-        });
+        .def_rw("bias", &Forest::bias);
 }
-
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 void bind_binning(nb::module_& module) {
     nb::class_<ThreadPool>(module, "ThreadPool", "The threads of one job, for one call at a time.")

@@ -13,7 +13,6 @@
 namespace hepboost::bindings {
 namespace {
 
-using namespace nb::literals;
 using Names = std::vector<std::string>;
 using Doubles = std::vector<double>;
 using EventIds = Array<const std::uint64_t>;
@@ -53,6 +52,7 @@ std::vector<Model> members_of(const Model& model) {
 }
 
 Names classes_of(const Model& model) {
+    if (model.needs_event_id()) return classes_of(members_of(model).front());
     const auto* multiclass = std::get_if<Multiclass>(&model.definition().kind);
     return multiclass ? multiclass->classes : Names();
 }
@@ -127,7 +127,6 @@ void bind_model(nb::module_& module) {
         .def_prop_ro("classes", &classes_of, "The names of a multiclass model's classes.")
         .def("to_tmva", [](const Model& self) { return bytes_of(to_tmva(self)); })
         .def_prop_ro("estimator", [](const Model& self) { return self.definition().estimator; })
-        .def("width", &Model::width, "output"_a)
         .def("score", &score, "table"_a, "output"_a = Output::prediction, "threads"_a = 0, "event_ids"_a = nb::none(),
              "One value per row, or a row of values per row where the output has several.")
         .def(

@@ -7,8 +7,6 @@
 namespace hepboost::bindings {
 
 void bind_reweighting(nb::module_& module) {
-    using namespace nb::literals;
-
     nb::class_<ReweightSettings>(module, "ReweightSettings")
         .def(nb::init<>())
         .def_rw("tree", &ReweightSettings::tree)
@@ -29,7 +27,7 @@ void bind_reweighting(nb::module_& module) {
         .def(
             "add_tree",
             [](ReweightBooster& self, const Array<float>& scores) { return self.add_tree(span_of(scores)); },
-            "scores"_a.noconvert(), nb::call_guard<nb::gil_scoped_release>())
+            "scores"_a.noconvert(), WithoutGil())
         .def_prop_ro("gains", &ReweightBooster::gains);
 
     module.def("limited_multipliers", &limited_multipliers, "model"_a, "cap"_a, "scale"_a);

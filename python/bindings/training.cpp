@@ -14,8 +14,6 @@
 namespace hepboost::bindings {
 namespace {
 
-using namespace nb::literals;
-
 Array<double> aams_of_arrays(const Array<const double>& signal, const Array<const double>& background,
                              const Array<const double>& sigma, double b_reg) {
     if (background.size() != signal.size() || sigma.size() != signal.size())
@@ -61,7 +59,6 @@ TrainingSet take(const TrainingSet& events, const Array<const std::uint32_t>& ro
 }
 
 void bind_training_set(nb::module_& module) {
-    using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
     nb::enum_<Classes>(module, "Classes")
         .value("both", Classes::both)
         .value("background", Classes::background)

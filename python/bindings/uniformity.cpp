@@ -10,7 +10,6 @@
 namespace hepboost::bindings {
 namespace {
 
-using namespace nb::literals;
 using Indices = Array<const std::uint32_t>;
 using Floats = Array<const float>;
 

@@ -1,18 +1,14 @@
 #pragma once
 
 #include "hepboost/model.hpp"
+#include "require.hpp"
 
 #include <algorithm>
 #include <cmath>
-#include <stdexcept>
 
 namespace hepboost {
 
 inline constexpr int deepest_tree = 200;
-
-inline void require(bool condition, const char* cause) {
-    if (!condition) throw std::invalid_argument(cause);
-}
 
 inline bool all_finite(const auto& values) {
     return std::ranges::all_of(values, [](auto value) { return std::isfinite(value); });

@@ -38,26 +38,24 @@ Json write(const std::vector<T>& values) {
     return list;
 }
 
-[[noreturn]] inline void refuse(const char* key, const std::string& problem) {
-    throw std::invalid_argument(std::string("\"") + key + "\" " + problem);
-}
+[[noreturn]] inline void refuse_key(const char* key, const std::string& problem) { refuse('"', key, "\" ", problem); }
 
 inline const Json& at(const Json& object, const char* key) {
     const auto found = object.find(key);
-    if (found == object.end()) refuse(key, "is missing");
+    if (found == object.end()) refuse_key(key, "is missing");
     return *found;
 }
 
 inline const Json& list_at(const Json& object, const char* key) {
     const Json& list = at(object, key);
-    if (!list.is_array()) refuse(key, "must be a list");
+    if (!list.is_array()) refuse_key(key, "must be a list");
     return list;
 }
 
 template <class T>
 T convert(const Json& value, const char* key) {
     if constexpr (is_vector<T>) {
-        if (!value.is_array()) refuse(key, "must be a list");
+        if (!value.is_array()) refuse_key(key, "must be a list");
         T values;
         values.reserve(value.size());
         for (const Json& element : value)
@@ -65,18 +63,18 @@ T convert(const Json& value, const char* key) {
         return values;
     } else if constexpr (std::is_floating_point_v<T>) {
         if (value.is_number()) return static_cast<T>(value.get<double>());
-        if (value != "inf" && value != "-inf") refuse(key, "must hold numbers");
+        if (value != "inf" && value != "-inf") refuse_key(key, "must hold numbers");
         return value == "inf" ? INFINITY : -INFINITY;
     } else if constexpr (std::is_same_v<T, bool>) {
-        if (!value.is_boolean()) refuse(key, "must be true or false");
+        if (!value.is_boolean()) refuse_key(key, "must be true or false");
         return value.get<bool>();
     } else if constexpr (std::is_integral_v<T>) {
         if (!value.is_number_integer() || !(value.is_number_unsigned() ? std::in_range<T>(value.get<std::uint64_t>())
                                                                        : std::in_range<T>(value.get<std::int64_t>())))
-            refuse(key, "must hold whole numbers that are in range");
+            refuse_key(key, "must hold whole numbers that are in range");
         return value.get<T>();
     } else {
-        if (!value.is_string()) refuse(key, "must hold text");
+        if (!value.is_string()) refuse_key(key, "must hold text");
         return value.get<T>();
     }
 }
@@ -96,7 +94,7 @@ void read_optional(const Json& object, const char* key, T& value) {
 inline std::size_t read_choice(const Json& object, const char* key, std::span<const char* const> names) {
     const auto name = read<std::string>(object, key);
     const auto found = std::ranges::find(names, name);
-    if (found == names.end()) refuse(key, "is \"" + name.substr(0, 100) + "\", which this version does not know");
+    if (found == names.end()) refuse_key(key, "is \"" + name.substr(0, 100) + "\", which this version does not know");
     return found - names.begin();
 }
 

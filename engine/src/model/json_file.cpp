@@ -203,10 +203,9 @@ Json parse(std::string_view text) {
     try {
         return Json::parse(text);
     } catch (const Json::parse_error& error) {
-        throw std::invalid_argument("the model file is damaged or cut short: it is not valid JSON at byte " +
-                                    std::to_string(error.byte));
+        refuse("the model file is damaged or cut short: it is not valid JSON at byte ", error.byte);
     } catch (const Json::out_of_range&) {
-        throw std::invalid_argument("the model file is damaged: a number is too large");
+        refuse("the model file is damaged: a number is too large");
     }
 }
 
@@ -217,17 +216,15 @@ Model Model::from_json(std::string_view text) {
     require(file.contains("format") && file["format"] == "hepboost",
             "this is not a hepboost model file: it lacks \"format\": \"hepboost\"");
     const int version = read<int>(file, "version");
-    if (version > format_version)
-        throw std::invalid_argument("the model file has format version " + std::to_string(version) +
-                                    ", and this hepboost reads up to version " + std::to_string(format_version) +
-                                    "; upgrade hepboost");
+    require(version <= format_version, "the model file has format version ", version,
+            ", and this hepboost reads up to version ", format_version, "; upgrade hepboost");
     try {
         require(version > 0, "its version is not positive");
         Definition definition = read_model(at(file, "model"));
         if (file.contains("estimator")) definition.estimator = file["estimator"].dump();
         return Model(std::move(definition));
     } catch (const std::invalid_argument& error) {
-        throw std::invalid_argument(std::string("the model file is damaged: ") + error.what());
+        refuse("the model file is damaged: ", error.what());
     }
 }
 
@@ -235,8 +232,8 @@ Model Model::load(const std::filesystem::path& path) {
     const std::size_t bytes = std::filesystem::file_size(path);
     check_file_size(bytes);
     std::string text(bytes, '\0');
-    if (!std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text)))
-        throw std::invalid_argument("cannot read " + path.string());
+    require(std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text)).good(), "cannot read ",
+            path.string());
     return from_json(text);
 }
 
@@ -246,7 +243,9 @@ std::string Model::to_json(std::string_view estimator) const {
     std::string text = R"({"format":"hepboost","version":)" + std::to_string(format_version) +
                        R"(,"written_by":"hepboost )" HEPBOOST_VERSION "\",\n";
     if (!estimator.empty()) text += "\"estimator\":" + parse(estimator).dump() + ",\n";
-    return text + "\"model\":" + write_model(*this).dump() + "}\n";
+    text += "\"model\":" + write_model(*this).dump() + "}\n";
+    check_nesting(text); // Better refused now than when it is needed.
+    return text;
 }
 
 } // namespace hepboost

@@ -6,6 +6,7 @@
 #include "model/compiled_forests.hpp"
 #include "model/scratch.hpp"
 #include "model/transforming.hpp"
+#include "random.hpp"
 
 #include <numeric>
 
@@ -72,19 +73,14 @@ std::vector<Forest> split_leaves(const Forest& forest) {
 }
 
 void check_count(std::size_t given, std::size_t needed, const char* what) {
-    if (given != needed)
-        throw std::invalid_argument("the model needs " + std::to_string(needed) + " " + what + ", and got " +
-                                    std::to_string(given));
+    require(given == needed, "the model needs ", needed, " ", what, ", and got ", given);
 }
 
 } // namespace
 
 std::size_t fold_of(std::uint64_t event_id, std::size_t folds, std::uint64_t seed) {
     require(folds > 0, "the number of folds must be positive");
-    std::uint64_t hash = event_id + (seed + 1) * 0x9E3779B97F4A7C15; // SplitMix64
-    hash = (hash ^ (hash >> 30)) * 0xBF58476D1CE4E5B9;
-    hash = (hash ^ (hash >> 27)) * 0x94D049BB133111EB;
-    return (hash ^ (hash >> 31)) % folds;
+    return random_bits(event_id, seed) % folds;
 }
 
 struct Model::Body {

@@ -22,9 +22,9 @@ class Options {
 public:
     explicit Options(const XmlElement& file) {
         for (const XmlElement* option : children(child(file, "Options"), "Option")) {
-            const std::size_t begin = std::min(option->text.size(), option->text.find_first_not_of(" \t\r\n"));
+            const std::size_t begin = std::min(option->text.size(), option->text.find_first_not_of(white_space));
             values_[lower_case(attribute(*option, "name"))] =
-                option->text.substr(begin, option->text.find_last_not_of(" \t\r\n") + 1 - begin);
+                option->text.substr(begin, option->text.find_last_not_of(white_space) + 1 - begin);
         }
     }
 

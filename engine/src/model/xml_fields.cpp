@@ -30,7 +30,7 @@ void TmvaReader::start(std::string_view name, std::span<const std::string_view> 
 
 void TmvaReader::text(std::string_view text) {
     XmlElement& element = open_.back();
-    if (!element.text.empty() || text.find_first_not_of(" \t\r\n") != text.npos) element.text += text;
+    if (!element.text.empty() || text.find_first_not_of(xml::white_space) != text.npos) element.text += text;
 }
 
 void TmvaReader::end() {
@@ -43,8 +43,6 @@ void TmvaReader::end() {
 namespace xml {
 namespace {
 
-constexpr std::string_view white_space = " \t\r\n";
-
 std::optional<double> parse(std::string_view text) {
     double value = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
@@ -53,10 +51,10 @@ std::optional<double> parse(std::string_view text) {
 
 } // namespace
 
-void damaged(const std::string& cause) { throw std::invalid_argument("the weight file is damaged: " + cause); }
+void damaged(const std::string& cause) { refuse("the weight file is damaged: ", cause); }
 
 void not_implemented(const std::string& what) {
-    throw std::invalid_argument("the weight file uses " + what + ", which hepboost does not implement");
+    refuse("the weight file uses ", what, ", which hepboost does not implement");
 }
 
 std::optional<std::string_view> find_attribute(const XmlElement& element, std::string_view name) {

@@ -7,6 +7,8 @@
 /// Reading the parts of a TMVA weight file. What is missing or malformed throws, with its name.
 namespace hepboost::xml {
 
+inline constexpr std::string_view white_space = " \t\r\n";
+
 [[noreturn]] void damaged(const std::string& cause);
 [[noreturn]] void not_implemented(const std::string& what);
 

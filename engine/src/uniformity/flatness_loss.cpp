@@ -1,84 +1,11 @@
 #include "require.hpp"
-#include "uniformity_levels.hpp"
+#include "uniformity/score_levels.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <stdexcept>
 
 namespace hepboost {
-
-UniformClass::UniformClass(std::span<const std::uint32_t> rows_, std::span<const double> weights_,
-                           std::span<const std::uint32_t> starts_, std::span<const std::uint32_t> members_,
-                           std::span<const std::uint32_t> homes_)
-    : rows(rows_.begin(), rows_.end()), starts(starts_.begin(), starts_.end()),
-      members(members_.begin(), members_.end()), homes(homes_.begin(), homes_.end()) {
-    const bool filled = !rows.empty() && !members.empty() && !homes.empty() && !starts.empty();
-    if (!filled || weights_.size() != size() || homes.size() % size() != 0 || !std::ranges::is_sorted(starts) ||
-        starts.back() != members.size() || std::ranges::max(members) >= size() ||
-        std::ranges::max(homes) >= starts.size() - 1 ||
-        std::ranges::adjacent_find(rows, std::greater_equal{}) != rows.end())
-        throw std::invalid_argument("the regions do not fit the events of the uniform class");
-    const double total = std::reduce(weights_.begin(), weights_.end());
-    if (!(total > 0)) throw std::invalid_argument("the weights of the uniform class must have a positive sum");
-
-    table_rows = rows.back() + std::size_t{1};
-    weights.resize(size());
-    std::ranges::transform(weights_, weights.begin(), [&](double weight) { return weight / total; });
-    member_weights.resize(members.size());
-    for (std::size_t region = 0; region + 1 < starts.size(); ++region) {
-        double sum = 0;
-        double squares = 0;
-        for (auto entry = starts[region]; entry < starts[region + 1]; ++entry) {
-            const double weight = member_weights[entry] = weights[members[entry]];
-            sum += weight;
-            squares += weight * weight;
-        }
-        totals.push_back(sum);
-        sizes.push_back(std::max({sum, std::sqrt(squares), 1e-300}));
-    }
-}
-
-ScoreLevels::ScoreLevels(const UniformClass& events, int count)
-    : events_(events), count_(count), scores_(events.size()), levels_(events.size()) {}
-
-bool ScoreLevels::update(std::span<const float> scores, ThreadPool& pool) {
-    const std::size_t blocks = ThreadPool::blocks(events_.size());
-    std::vector<float> lows(blocks);
-    std::vector<float> highs(blocks);
-    pool.for_blocks(events_.size(), [&](std::size_t block, std::size_t begin, std::size_t end) {
-        float low = scores[events_.rows[begin]];
-        float high = low;
-        for (auto event = begin; event < end; ++event) {
-            const float score = scores_[event] = scores[events_.rows[event]];
-            low = std::min(low, score);
-            high = std::max(high, score);
-        }
-        lows[block] = low;
-        highs[block] = high;
-    });
-    const float low = std::ranges::min(lows);
-    const float range = std::ranges::max(highs) - low;
-    if (!(range > 1e-30F)) return false;
-
-    lowest_ = low;
-    spacing_ = range / count_;
-    std::vector<Histogram> parts(blocks);
-    pool.for_blocks(events_.size(), [&](std::size_t block, std::size_t begin, std::size_t end) {
-        const float scale = count_ / range;
-        const float top = count_ - 1;
-        const float* __restrict values = scores_.data();
-        std::uint8_t* __restrict levels = levels_.data();
-        for (auto event = begin; event < end; ++event)
-            levels[event] = static_cast<std::uint8_t>(static_cast<int>(std::min(top, (values[event] - low) * scale)));
-        for (auto event = begin; event < end; ++event)
-            parts[block][levels[event]] += events_.weights[event];
-    });
-    shares_ = {};
-    for (const auto& part : parts)
-        std::ranges::transform(shares_, part, shares_.begin(), std::plus{});
-    return true;
-}
 
 namespace {
 
@@ -143,8 +70,8 @@ void FlatnessLoss::find_excess(ThreadPool& pool) {
 void FlatnessLoss::add_derivatives(std::span<const float> scores, std::span<const float> weights,
                                    std::span<float> first, std::span<float> second, ThreadPool& pool) {
     const UniformClass& events = *events_;
-    if (std::min({scores.size(), weights.size(), first.size(), second.size()}) < events.table_rows)
-        throw std::invalid_argument("the arrays are shorter than the table of the uniform class");
+    require(std::min({scores.size(), weights.size(), first.size(), second.size()}) >= events.table_rows,
+            "the arrays are shorter than the table of the uniform class");
     if (!levels_->update(scores, pool)) return;
     find_excess(pool);
 

@@ -125,8 +125,7 @@ Model limited_multipliers(const Model& model, double cap, double scale) {
     require(cap > 0 && scale > 0, "the cap and the scale of a multiplier must be positive");
     Model::Definition definition = model.definition();
     auto* sum = std::get_if<TreeSum>(&definition.kind);
-    if (sum == nullptr || sum->link != Link::exponential)
-        throw std::invalid_argument("this model gives no multipliers");
+    require(sum != nullptr && sum->link == Link::exponential, "this model gives no multipliers");
     sum->forest.bias += std::log(scale);
     sum->lowest += std::log(scale);
     sum->highest = std::min(sum->highest, std::log(cap)) + std::log(scale);

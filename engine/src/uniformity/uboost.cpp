@@ -1,10 +1,10 @@
 #include "hepboost/grower.hpp"
-#include "uniformity_levels.hpp"
+#include "require.hpp"
+#include "uniformity/score_levels.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <stdexcept>
 
 namespace hepboost {
 namespace {
@@ -187,8 +187,8 @@ UBoostResult train_uboost(const BinnedTable& table, std::span<const float> label
                           ThreadPool& pool, const std::function<void()>& after_tree) {
     const std::size_t rows = table.rows();
     const auto fits = [&](const UniformClass* events) { return events != nullptr && events->table_rows <= rows; };
-    if (labels.size() != rows || weights.size() != rows || uniform.empty() || !std::ranges::all_of(uniform, fits))
-        throw std::invalid_argument("the labels, weights and uniform classes do not fit the table");
+    require(labels.size() == rows && weights.size() == rows && !uniform.empty() && std::ranges::all_of(uniform, fits),
+            "the labels, weights and uniform classes do not fit the table");
 
     Weights boosted{{labels, weights, true}, {labels, weights, false}};
     std::vector<Uniformer> classes;
