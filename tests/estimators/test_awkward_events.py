@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from hepboost import BDTClassifier, BDTRegressor
+from hepboost import BDTClassifier, BDTRegressor, SABDTClassifier, StableBDTClassifier
 
 
 def auc(score, sample):
@@ -16,10 +16,24 @@ def balanced(events):
     return events.w / np.bincount(events.y, events.w)[events.y]
 
 
-@pytest.mark.parametrize("scale", [1e-6, 1e6])
+@pytest.mark.parametrize("scale", [1e-300, 1e-6, 1e6, 1e300])
 def test_the_scale_of_the_weights_does_not_matter(fit, events, scale):
     scaled, plain = (fit(events.X, events.y, balanced(events) * factor)(events.X) for factor in (scale, 1))
     np.testing.assert_allclose(scaled, plain, atol=1e-4)
+
+
+@pytest.mark.parametrize("ratio", [1e-6, 1e6])
+def test_a_class_of_far_lighter_events_is_learnt(fit, events, test_events, ratio, request):
+    weights = np.where(events.y, ratio, 1)
+    margin = 0.03 if "regression" in request.node.name else 0.01  # Its best prediction is then almost a constant.
+    assert auc(fit(events.X, events.y, weights), test_events) > auc(fit(events.X, events.y), test_events) - margin
+
+
+def test_events_without_weight_teach_nothing(fit, events):
+    weights = np.repeat([1.0, 0.0], len(events))
+    X = pd.concat([events.X, events.X])
+    true, false = (fit(X, np.concatenate([events.y, y]), weights)(events.X) for y in (events.y, 1 - events.y))
+    np.testing.assert_allclose(false, true, atol=1e-4)
 
 
 def test_negative_weights_count_with_their_sign(fit, events, test_events):
@@ -59,9 +73,9 @@ def test_bad_weights_are_named_and_counted(fit, events):
         fit(events.X, events.y, weights)
 
 
-def test_a_class_without_weight_is_named(events):
-    with pytest.raises(ValueError, match=r"class 1 \(2000 events\) sum to -2000"):
-        BDTClassifier().fit(events.X, events.y, 1 - 2 * events.y)
+def test_a_class_without_weight_is_named(fit, events):
+    with pytest.raises(ValueError, match=r"class 1 \(2000 events\) sum to -2000|sample \(4000 events\) sum to 0"):
+        fit(events.X, events.y, 1 - 2 * events.y)
 
 
 def test_sentinels_and_outliers_cost_nothing(fit, events, test_events):
@@ -85,12 +99,19 @@ def test_nan_is_a_value_of_its_own_below_all_others(fit):
     assert absent == lowest
 
 
-def test_doubles_are_rounded_to_float_alike_in_training_and_scoring(events):
-    X = events.X.to_numpy(np.float64, copy=True)
-    model = BDTClassifier(n_estimators=5).fit(X, events.y)
-    tree = model.model_.forests[0].trees[0]
-    X[:, tree.feature[0]] = np.nextafter(float(tree.threshold[0]), -np.inf)
-    np.testing.assert_array_equal(model.decision_function(X), model.decision_function(X.astype(np.float32)))
+def test_doubles_are_rounded_to_float_alike_in_training_and_scoring(fit):
+    low, high = np.float32(1), np.nextafter(np.float32(1), np.float32(2))
+    x = np.tile([low, np.nextafter(float(high), 0)], 100)[:, None]  # The second is below a threshold that it rounds to.
+    score = fit(x, np.arange(200) % 2)
+    np.testing.assert_array_equal(score(x[:2]), score(np.array([[low], [high]])))
+    assert score(x[:1]) < score(x[1:2])
+
+
+def test_columns_are_matched_by_name(fit, events):
+    score = fit(events.X, events.y, n_estimators=3)
+    np.testing.assert_array_equal(score(events.X.iloc[:, ::-1].assign(note="text")), score(events.X))
+    with pytest.raises(ValueError, match=r"'jet1_pt'.*'Jet1_PT'"):
+        score(events.X.rename(columns={"jet1_pt": "Jet1_PT"}))
 
 
 def test_threads_do_not_change_the_model(fit, events):
@@ -123,19 +144,23 @@ def test_only_constant_features_give_a_constant(fit):
     assert np.ptp(scores) == 0
 
 
-@pytest.mark.parametrize(
-    ("estimator", "rows", "message"),
-    [
-        (BDTClassifier(), [0], "1 event"),
-        (BDTRegressor(), [0], "1 event"),
-        (BDTClassifier(), [], "0 events"),
-        (BDTRegressor(), [], "no events"),
-        (BDTClassifier(), [0, 0], "one class only"),
-    ],
-)
-def test_too_few_events(events, estimator, rows, message):
+@pytest.mark.parametrize(("rows", "message"), [([0], "1 event"), ([], "0 events|no events")])
+def test_too_few_events(fit, events, rows, message):
     with pytest.raises(ValueError, match=message):
-        estimator.fit(events.X.iloc[rows], events.y[rows])
+        fit(events.X.iloc[rows], events.y[rows])
+
+
+@pytest.mark.parametrize("method", [BDTClassifier, SABDTClassifier, StableBDTClassifier])
+def test_an_empty_class(method):
+    with pytest.raises(ValueError, match="one class only"):
+        method().fit(np.zeros((2, 1)), [1, 1])
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1e30])
+def test_the_unit_of_a_regression_does_not_matter(events, unit):
+    model = BDTRegressor(n_estimators=10, early_stopping_rounds=3)
+    scaled, plain = (model.fit(events.X, events.y * factor).predict(events.X) / factor for factor in (unit, 1))
+    np.testing.assert_allclose(scaled, plain, atol=1e-4)
 
 
 def test_a_regression_far_from_zero_keeps_its_precision():

@@ -89,6 +89,8 @@ StartingWeights::StartingWeights(const TrainingSet& events, const BoostSettings&
     const double to_mean_one = (counts[0] + counts[1]) / (factors_[0] * sizes[0] + factors_[1] * sizes[1]);
     for (const int label : {0, 1})
         total_ += (factors_[label] *= to_mean_one) * sums[label];
+    if (!is_regression(settings))
+        lighter_mean_ = std::min(factors_[0] * sizes[0] / counts[0], factors_[1] * sizes[1] / counts[1]);
 }
 
 std::vector<float> StartingWeights::operator()(std::span<const float> weights, std::span<const float> targets) const {
@@ -102,6 +104,8 @@ TreeSettings Job::tree_settings() const {
     TreeSettings fitted = settings.tree;
     const bool is_ada_boost = settings.method == Method::ada_boost || settings.method == Method::real_ada_boost;
     if (!is_ada_boost) fitted.criterion = Criterion::newton;
+    // All curvature is on the scale of the lighter class, such as a rare signal, so the penalty must not dwarf that.
+    fitted.l2 *= std::min(1.0, 100 * starting.lighter_mean());
     if (settings.method == Method::stable) {
         // Where a few events hold most of the weight, a penalty on the scale of the mean would starve the others.
         fitted.l2 *= std::min(1.0F, 2 * median_size(starting(events.weights(), events.targets())));

@@ -19,11 +19,14 @@ public:
 
     /// The sum of the starting weights, which is the number of events where none is negative.
     [[nodiscard]] double total() const { return total_; }
+    /// The mean size of the starting weights in the class where that is less.
+    [[nodiscard]] double lighter_mean() const { return lighter_mean_; }
 
 private:
     bool ignores_negative_;
     std::array<double, 2> factors_{1, 1};
     double total_ = 0;
+    double lighter_mean_ = 1;
 };
 
 /// One training's input. Its strengths are all set.

@@ -7,8 +7,8 @@
 namespace hepboost {
 namespace {
 
-float loss_of(Loss loss, float score, float target) {
-    if (loss == Loss::squared) return (score - target) * (score - target);
+double loss_of(Loss loss, float score, float target) {
+    if (loss == Loss::squared) return std::pow(double{score} - target, 2); // A float's square may not fit a float.
     const float margin = target > 0 ? score : -score;
     if (loss == Loss::exponential) return std::exp(std::min(-margin / 2, 60.0F));
     return std::max(-margin, 0.0F) + std::log1p(std::exp(-std::abs(margin)));
@@ -32,7 +32,7 @@ double mean_loss(Loss loss, std::span<const float> scores, std::span<const float
     const auto [weighted, total] = sum_blocks<2>(pool, scores.size(), [&](std::size_t begin, std::size_t end) {
         std::array<double, 2> sums{};
         for (std::size_t event = begin; event < end; ++event) {
-            sums[0] += static_cast<double>(weights[event]) * loss_of(loss, scores[event], targets[event]);
+            sums[0] += weights[event] * loss_of(loss, scores[event], targets[event]);
             sums[1] += weights[event];
         }
         return sums;
