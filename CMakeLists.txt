@@ -24,7 +24,7 @@ endif()
 set(CMAKE_INSTALL_RPATH ${origin} ${origin}/lib)
 
 if(HEPBOOST_SANITIZE)
-  add_compile_options(-fsanitize=${HEPBOOST_SANITIZE} -fno-sanitize-recover=all -g)
+  add_compile_options(-fsanitize=${HEPBOOST_SANITIZE} -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=${HEPBOOST_SANITIZE})
 endif()
 

@@ -8,6 +8,9 @@ list(REMOVE_ITEM sources ${kernel_sources})
 
 # Without contraction to FMA, every instruction set rounds alike and so trains the same model.
 set(flags -O3 -Wall -Wextra -Wno-psabi -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-stack-protector)
+if(HEPBOOST_SANITIZE)
+  list(APPEND flags -O1) # Instrumented code takes far longer to optimise.
+endif()
 
 add_library(hepboost SHARED ${sources})
 set_target_properties(hepboost PROPERTIES EXPORT_NAME engine)
