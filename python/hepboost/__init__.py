@@ -43,7 +43,7 @@ _MODULE_OF = {
     "fold_of": "folding",
     "load": "model",
 }
-_SUBMODULES = ("datasets", "exceptions", "io", "reweight", "significance", "study", "tmva", "uniform")
+_SUBMODULES = ("datasets", "exceptions", "io", "model", "reweight", "significance", "study", "tmva", "uniform")
 
 
 def __getattr__(name: str) -> object:

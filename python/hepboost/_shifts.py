@@ -170,12 +170,7 @@ def _separate_sample(what: str, sample: Sample, covers: Covers, nominal: Sample,
         raise ValueError(f"{what} is a separate sample, so it needs every feature, but lacks {missing[0]!r}")
     matrix = as_features(sample.X, [key_of[position] for position in wanted], what=what) if wanted else None
 
-    is_signal = None
-    if sample.y is not None:
-        is_signal = encode_labels(sample.y, nominal.classes, count, f"y of {what}")
-    elif covers != "both":
-        is_signal = np.full(count, covers == "signal")
-
+    is_signal = None if sample.y is None else encode_labels(sample.y, nominal.classes, count, f"y of {what}")
     ids, rows = None, np.full(count, -1)
     if sample.event_id is not None:
         ids = as_event_ids(sample.event_id, count, f"event_id of {what}")
@@ -187,11 +182,13 @@ def _separate_sample(what: str, sample: Sample, covers: Covers, nominal: Sample,
         rows = _match(what, ids, is_signal, covers, nominal)
     is_unmatched = rows < 0
     if is_signal is None:
-        if is_unmatched.any():
+        if covers == "both" and is_unmatched.any():
             raise ValueError(
                 f"{what} needs y or applies_to, as {is_unmatched.sum()} of its events match no nominal one"
             )
-        is_signal = nominal.is_signal[rows]
+        is_signal = np.where(is_unmatched, covers == "signal", nominal.is_signal[rows])
+    elif strays := np.count_nonzero(~is_unmatched & (is_signal != nominal.is_signal[rows])):
+        raise ValueError(f"nominal_rows of {what} matches {strays} events with events of the other class")
     if covers == "both" and is_signal.all() == is_signal.any():
         covers = "signal" if is_signal[0] else "background"  # The other class was not simulated, rather than lost.
     if not (is_covered := _covered(covers, is_signal)).any():
@@ -217,7 +214,9 @@ def _match(
     if nominal.ids is None:
         raise ValueError(f"{what} has event ids, so the nominal events need theirs too: pass event_id")
     if is_signal is None:
-        groups = [(np.arange(len(ids)), np.arange(len(nominal)))]
+        # A sample that applies to one class may hold the other too, which its ids tell unless they are reused.
+        is_told_by_id = covers == "both" or pandas.Index(nominal.ids).is_unique
+        groups = [(np.arange(len(ids)), np.flatnonzero(is_told_by_id | _covered(covers, nominal.is_signal)))]
     else:
         sides = (False, True) if covers == "both" else (covers == "signal",)
         groups = [(np.flatnonzero(is_signal == side), np.flatnonzero(nominal.is_signal == side)) for side in sides]

@@ -73,7 +73,7 @@ def column_keys(X: Table) -> Columns:
     if names := column_names(X):
         return names
     if isinstance(X, Mapping):
-        return list(X)
+        return sorted(X)
     return range((X.shape if len(getattr(X, "shape", ())) == 2 else as_features(X).shape)[1])
 
 
@@ -102,14 +102,14 @@ def as_features(X: Table, columns: Columns | None = None, *, what: str = "X") ->
     An array or frame of one of those types is neither copied nor scanned. Masked and null entries become NaN.
     """
     names = column_names(X)
-    if names is None and not isinstance(X, Mapping):
+    if names is None and (hasattr(X, "shape") or not isinstance(X, Mapping)):  # A sparse matrix can be a Mapping.
         matrix = _from_array(X, what)
         if columns is None or list(columns) == list(range(matrix.shape[1])):
             return matrix
         return matrix[:, column_positions(range(matrix.shape[1]), columns, what)]
     if isinstance(X, BinnedFeatures):
         raise TypeError(f"{what} is binned, and so has lost the values that are needed here")
-    keys = names or list(X)
+    keys = column_keys(X)
     positions = column_positions(keys, keys if columns is None else columns, what)
     if not positions:
         raise ValueError(f"{what} has no columns")
@@ -148,7 +148,7 @@ def column_positions(keys: Columns, wanted: Columns, what: str = "X") -> list[in
 
 def _from_array(X: Table, what: str) -> Matrix:
     if isinstance(X, np.ma.MaskedArray):
-        X = np.ma.filled(X.astype(np.float32), np.nan)
+        X = np.ma.filled(X if X.dtype in _ENGINE_DTYPES else X.astype(np.float32), np.nan)
     elif is_pandas_frame(X) and X.shape[1]:
         return _from_frame(X, what)
     elif isinstance(X, BinnedFeatures):

@@ -66,9 +66,15 @@ def _check_length(values: NDArray[Any], count: int, what: str) -> None:
         raise ValueError(f"{what} has the shape {values.shape}, but needs one entry for each of {_events(count)}")
 
 
+def _check_unmasked(values: object, what: str) -> None:
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise ValueError(f"{what} is masked for {_events(np.ma.count_masked(values))}")
+
+
 def as_numbers(values: ArrayLike, count: int, what: str) -> NDArray[np.float64]:
     """One finite float64 for each of `count` events."""
     what = _described(values, what)
+    _check_unmasked(values, what)
     if np.iscomplexobj(np.asarray(values)):
         raise ValueError(f"Complex data not supported in {what}")
     try:
@@ -76,7 +82,7 @@ def as_numbers(values: ArrayLike, count: int, what: str) -> NDArray[np.float64]:
     except (TypeError, ValueError) as error:
         raise ValueError(f"{what} must hold numbers: {error}") from None
     _check_length(numbers, count, what)
-    bad = ~np.isfinite(numbers) | np.ma.getmask(values)
+    bad = ~np.isfinite(numbers)
     if bad.any():
         raise ValueError(f"{what} is NaN or infinite for {_events(bad.sum())}, first in row {bad.argmax()}")
     return numbers
@@ -108,6 +114,7 @@ def as_column(y: ArrayLike | None, count: int, what: str = "y") -> NDArray[Any]:
     """Labels or targets as a vector. As in scikit-learn, a matrix of one column passes with a warning."""
     if y is None:
         raise ValueError("this method requires y to be passed, but the target y is None")
+    _check_unmasked(y, what)
     values = np.asarray(y)
     if values.ndim != 1:
         from sklearn.utils import column_or_1d
@@ -154,6 +161,7 @@ def as_event_ids(ids: ArrayLike, count: int, what: str = "event_id") -> NDArray[
     if isinstance(ids, list | tuple) and all(isinstance(value, Integral) for value in ids):
         # NumPy would make floats of a list that spans 2^63.
         ids = np.array([int(value) % 2**64 for value in ids], np.uint64)
+    _check_unmasked(ids, what)
     values = np.asarray(ids)
     _check_length(values, count, what)
     if values.dtype.kind == "f":

@@ -12,7 +12,16 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from hepboost import _core
 from hepboost._progress import track
-from hepboost._validation import Table, as_event_ids, as_weights, check_number, count_rows, take_rows, thread_count
+from hepboost._validation import (
+    Matrix,
+    Table,
+    as_event_ids,
+    as_weights,
+    check_number,
+    count_rows,
+    take_rows,
+    thread_count,
+)
 from hepboost.estimators.boosting import Booster
 from hepboost.estimators.systematics import PenalisedClassifier
 from hepboost.model import SavedModel
@@ -82,6 +91,8 @@ class Folded(SavedModel, MetaEstimatorMixin, BaseEstimator):
         if folds.size and (folds == folds[0]).all():
             raise ValueError("all events fall in one fold, which leaves nothing to train on: check event_id")
         template = clone(self.estimator)
+        if isinstance(template, SavedModel) and hasattr(template, "n_folds"):
+            raise TypeError(f"a {type(template).__name__} has folds of its own: give Folded the estimator inside it")
         if isinstance(template, PenalisedClassifier):  # A fold's own weights would understate the yields.
             template.expected_yields = template._yields(nominal)
         sources = as_variations(variations)
@@ -164,6 +175,10 @@ class Folded(SavedModel, MetaEstimatorMixin, BaseEstimator):
         if not hasattr(self, "model_"):
             raise TypeError(f"this {type(self.estimator).__name__} has no hepboost model, so its folds cannot be saved")
         return self.model_
+
+    def _features(self, X: Table) -> Matrix:
+        self._model_to_save()
+        return self.estimators_[0]._features(X)
 
     def _out_of_fold(self, method: str, X: Table, event_id: ArrayLike, output: _core.Output | None = None) -> Any:
         """Call `method` of each fold's estimator on its events. For a Booster, that is the model's `output`."""

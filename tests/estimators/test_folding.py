@@ -8,7 +8,7 @@ from sklearn.linear_model import RidgeClassifier
 
 import hepboost
 from hepboost import BDTClassifier, BDTRegressor, BinnedFeatures, Folded, SABDTClassifier, Sample, Variation, fold_of
-from hepboost.reweight import GBReweighter
+from hepboost.reweight import FoldingReweighter, GBReweighter
 
 
 class Witness(BaseEstimator):
@@ -113,6 +113,12 @@ def test_binned_features_are_folded(events):
         binned, events.y, events.w, [events.variation("JES", 0.1)], event_id=events.event_id
     )
     assert np.mean(folded.predict(events.X, event_id=events.event_id) == events.y) > 0.75
+
+
+@pytest.mark.parametrize("inner", [Folded(BDTClassifier()), FoldingReweighter(GBReweighter())])
+def test_folds_of_folds_are_refused(events, inner):
+    with pytest.raises(TypeError, match="folds of its own"):
+        Folded(inner).fit(events.X, events.y, event_id=events.event_id)
 
 
 def test_a_foreign_estimator_cannot_be_saved(events, tmp_path):

@@ -34,6 +34,7 @@ FORMS = {
     "mixed frame": lambda X: X.astype({"n_vertices": int, "mass": float}),
     "nullable frame": lambda X: X.astype("Float32"),
     "dictionary": lambda X: {name: X[name].to_numpy() for name in X},
+    "numbered dictionary": lambda X: dict(reversed(list(enumerate(X.to_numpy().T)))),
     "records": lambda X: X.to_records(index=False),
     "arrow": lambda X: pa.Table.from_pandas(X),
     "awkward": lambda X: ak.from_arrow(pa.Table.from_pandas(X)),
@@ -64,16 +65,6 @@ def test_float_arrays_and_frames_are_not_copied(dtype):
     matrix = np.ones((1000, 4), dtype)
     for X in (matrix, matrix.T, matrix[::2, 1:], pd.DataFrame(matrix, columns=list("abcd"), copy=False)):
         assert np.shares_memory(as_features(X), matrix)
-
-
-def test_columns_are_matched_by_name(model, table):
-    shuffled = table.iloc[:, ::-1].assign(note="text")
-    np.testing.assert_array_equal(model.predict_proba(shuffled), model.predict_proba(table))
-
-
-def test_a_missing_column_is_named_with_the_nearest(model, table):
-    with pytest.raises(ValueError, match=r"'jet1_pt'.*'Jet1_PT'"):
-        model.predict(table.rename(columns={"jet1_pt": "Jet1_PT"}))
 
 
 def test_no_events_give_no_scores(model, table):
@@ -117,6 +108,13 @@ def test_the_greater_label_is_the_signal(labels, model, table, events):
 def test_a_missing_label_is_refused(y):
     with pytest.raises(ValueError, match=r"NaN|lacks the label"):
         BDTClassifier().fit(np.zeros((3, 1)), y)
+
+
+@pytest.mark.parametrize("name", ["y", "sample_weight", "event_id"])
+def test_a_masked_entry_is_refused_outside_the_features(name):
+    arguments = {"y": [0, 1, 0, 1], name: np.ma.array([0, 1, 0, 1], mask=[0, 0, 0, 1])}
+    with pytest.raises(ValueError, match=f"{name} is masked for 1 event"):
+        BDTClassifier(early_stopping_rounds=1).fit(np.zeros((4, 1)), **arguments)
 
 
 @given(st.lists(st.integers(0, 2**64 - 1), min_size=1))

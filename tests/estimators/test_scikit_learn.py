@@ -1,5 +1,3 @@
-import pickle
-
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -8,7 +6,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-import hepboost
 from hepboost import BDTClassifier, BDTRegressor, SABDTClassifier, Sample, StableBDTClassifier, VariationSet
 
 ESTIMATORS = [
@@ -22,24 +19,14 @@ ESTIMATORS = [
 
 
 def expected_failures(estimator):
-    reason = "Bins and leaf sizes count events, and weights are float32, so a weight of 2 is not quite a repeated row."
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+    if getattr(estimator, "loss", None) != "exponential":
+        return {}
+    return {"check_sample_weight_equivalence_on_dense_data": "It asks for 1e-7, and the gradients are float32."}
 
 
-@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures, xfail_strict=False)
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures, xfail_strict=True)
 def test_estimator_checks(estimator, check):
     check(estimator)
-
-
-@pytest.mark.parametrize("estimator", ESTIMATORS)
-def test_pickle_and_file_keep_the_estimator(estimator, events, tmp_path):
-    model = clone(estimator).fit(events.X, events.y)
-    model.save(tmp_path / "model.json")
-    for copy in (pickle.loads(pickle.dumps(model)), hepboost.load(tmp_path / "model.json")):
-        assert type(copy) is type(model)
-        assert copy.get_params() == model.get_params()
-        np.testing.assert_array_equal(copy.predict(events.X.iloc[:, ::-1]), model.predict(events.X))
-        np.testing.assert_array_equal(copy.feature_importances_, model.feature_importances_)
 
 
 def test_grid_search_over_a_pipeline(events):

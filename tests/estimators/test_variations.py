@@ -62,6 +62,9 @@ def test_one_class_only(train, events, up):
     assert_same(train(Variation("JES", up, applies_to="background")), expected)
     assert_same(train(Variation("JES", up, applies_to=0)), expected)
     assert_same(train(Variation("JES", Sample(up[background], event_id=ids))), expected)
+    for match in ({"event_id": events.event_id}, {"nominal_rows": np.arange(len(events))}):
+        both_classes = Sample(up, sample_weight=events.w, **match)
+        assert_same(train(Variation("JES", both_classes, applies_to="background")), expected)
 
 
 def test_lost_events_are_events_without_weight(train, events):
@@ -97,6 +100,8 @@ def test_event_numbers_may_repeat_between_the_classes():
     varied = Sample(np.ones((3, 1)), [1, 0, 0], event_id=[2**60, 2**60 + 1, 7])
     (events,) = Variation("shift", varied).apply(nominal)
     assert events.nominal_rows.tolist() == [2, 1, -1]
+    (events,) = Variation("shift", Sample(np.ones((2, 1)), event_id=[2**60, 7]), applies_to="signal").apply(nominal)
+    assert (events.nominal_rows.tolist(), events.is_signal.tolist()) == ([2, -1, 0, 1], [True, True, False, False])
 
 
 def test_applying_a_variation_keeps_the_other_class():
@@ -132,6 +137,7 @@ BAD_VARIATIONS = {
     "needs y or applies_to": lambda e: Variation("v", Sample(e.X)),
     "needs sample_weight, as 4000": lambda e: Variation("v", Sample(e.X, e.y)),
     "unknown class in y": lambda e: Variation("v", Sample(e.X, e.y + 1, e.w)),
+    "4000 events with events of the other": lambda e: Variation("v", Sample(e.X, 1 - e.y, nominal_rows=range(4000))),
     "needs up, down": lambda e: Variation("v"),
     "not as up_weight": lambda e: Variation("v", Sample(e.X), up_weight=e.w),
     "more than one variation is called 'v'": lambda e: [Variation("v", e.X)] * 2,

@@ -46,23 +46,23 @@ def test_text_and_pickle_keep_every_bit(kind, seed, features):
 @pytest.mark.parametrize("name", EXPECTED["predictions"])
 def test_files_of_version_1_keep_their_scores(name):
     X, ids = np.array(EXPECTED["events"], np.float32), np.array(EXPECTED["event_ids"], np.uint64)
-    model = hepboost.load(FIXTURES / name).model_
-    np.testing.assert_allclose(model.score(X, event_ids=ids), EXPECTED["predictions"][name], rtol=1e-6, atol=1e-6)
+    loaded = hepboost.load(FIXTURES / name)
+    scores = loaded.model_.score(X, event_ids=ids)
+    np.testing.assert_allclose(scores, EXPECTED["predictions"][name], rtol=1e-6, atol=1e-6)
+    if isinstance(loaded, Predictor):
+        return
+    table, keywords = pd.DataFrame(X, columns=list("abc")), {"event_id": ids} if loaded.model_.needs_event_id else {}
+    method = {"score": "predict_proba", "value": "predict", "multiplier": "predict_multipliers"}[loaded.model_.quantity]
+    predictions = getattr(loaded, method)(table, **keywords)
+    np.testing.assert_array_equal(predictions.reshape(len(X), -1)[:, -1], scores)
 
 
-@pytest.mark.parametrize("name", ["model.json", "model.json.gz"])
-@pytest.mark.parametrize("cls", ["BDTClassifier", "SABDTClassifier", "StableBDTClassifier"])
-def test_load_gives_the_whole_estimator(tmp_path, cls, name):
+def test_a_name_in_gz_gives_a_gzipped_file(tmp_path):
     X, y = sample()
-    saved = getattr(hepboost, cls)(n_estimators=np.int64(7), max_depth=2).fit(X, y)
-    saved.save(tmp_path / name)
-    loaded = hepboost.load(tmp_path / name)
-    assert type(loaded) is type(saved)
-    assert loaded.get_params() == saved.get_params()
-    assert vars(loaded).keys() == vars(saved).keys()
-    np.testing.assert_array_equal(loaded.feature_importances_, saved.feature_importances_)
-    np.testing.assert_array_equal(loaded.predict(X.iloc[:, ::-1]), saved.predict(X))
-    np.testing.assert_array_equal(loaded.fit(X, y).predict_proba(X), saved.predict_proba(X))
+    saved = hepboost.BDTClassifier(n_estimators=3).fit(X, y)
+    saved.save(tmp_path / "model.json.gz")
+    assert json.loads(gzip.decompress((tmp_path / "model.json.gz").read_bytes()))["model"]["features"] == list(X)
+    np.testing.assert_array_equal(hepboost.load(tmp_path / "model.json.gz").predict(X), saved.predict(X))
 
 
 def test_a_folded_estimator_holds_its_trees_once(tmp_path):

@@ -33,6 +33,13 @@ def test_onnxruntime_gives_our_predictions(tmp_path, kind):
     assert_runtime_agrees(Predictor(model), random_events(rng, 2000, 3, cuts), tmp_path / "model.onnx")
 
 
+def test_the_reference_runtime_takes_absent_values(tmp_path):
+    predictor, X = hepboost.load(FIXTURES / "logistic.json"), np.float32([[np.nan, 1, 0], [1, np.nan, 0]])
+    predictor.to_onnx(tmp_path / "model.onnx")
+    evaluator = pytest.importorskip("onnx.reference").ReferenceEvaluator(str(tmp_path / "model.onnx"))
+    np.testing.assert_allclose(evaluator.run(None, {"features": X})[0], predictor.model_.score(X), rtol=1e-5)
+
+
 def test_a_forest_without_trees(tmp_path):
     model = Model.from_forest(["x"], Forest([], 0.5), Link.exponential)
     assert_runtime_agrees(Predictor(model), np.zeros((3, 1), np.float32), tmp_path / "model.onnx")

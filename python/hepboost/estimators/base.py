@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import NotFittedError
 
 from hepboost import _core
-from hepboost._validation import Matrix, Table, match_features, thread_count
+from hepboost._validation import Table, thread_count
 from hepboost.model import SavedModel
 
 type Scores = NDArray[np.float64]
@@ -38,16 +37,6 @@ class ModelEstimator(SavedModel, BaseEstimator):
         if named:
             self.feature_names_in_ = np.array(model.features, object)
 
-    def _features(self, X: Table) -> Matrix:
-        # scikit-learn's check_is_fitted would take longer than scoring a few events.
-        if not hasattr(self, "model_"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return match_features(X, getattr(self, "feature_names_in_", None), self.n_features_in_, type(self).__name__)
-
-    def _score(self, X: Table, output: _core.Output) -> Scores:
-        features = self._features(X)
-        return self.model_.score(features, output, thread_count(self.n_jobs))
-
     def _staged_scores(self, X: Table) -> Iterator[Scores]:
         """The sum of the first tree, of the first two, and so on."""
         features = self._features(X)
@@ -72,11 +61,11 @@ class ForestClassifier(ClassifierMixin, ModelEstimator):
 
     def decision_function(self, X: Table) -> Scores:
         """The log-odds of signal."""
-        return self._score(X, _core.Output.raw)
+        return self._model_output(X, _core.Output.raw)
 
     def predict_proba(self, X: Table) -> Scores:
         """The probabilities of background and of signal, as two columns."""
-        return self._score(X, _core.Output.probabilities)
+        return self._model_output(X, _core.Output.probabilities)
 
     def predict(self, X: Table) -> NDArray[Any]:
         """The more probable class."""

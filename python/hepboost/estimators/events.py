@@ -10,6 +10,8 @@ from hepboost._shifts import Shift
 from hepboost._validation import BinnedFeatures, Columns, Table, as_features, check_number
 from hepboost.variation import Sample, Variation, as_variations
 
+_HOLD_OUT_STREAM = 0x5DEECE66D  # Keeps the draw independent of k-fold splits with the same seed.
+
 
 def bin_features(X: Table, max_bins: int, pool: _core.ThreadPool, features: Columns | None = None) -> _core.BinnedTable:
     """The listed columns of X, or all, in quantile bins."""
@@ -52,6 +54,3 @@ def hold_out(
         draws = _core.fold_of(rows.astype(np.uint64) if ids is None else ids[rows], 2**31, seed ^ _HOLD_OUT_STREAM)
         chosen.append(rows[np.argpartition(draws, count)[:count]])
     return np.sort(np.concatenate(chosen)).astype(np.uint32)
-
-
-_HOLD_OUT_STREAM = 0x5DEECE66D  # Keeps the draw independent of k-fold splits with the same seed.

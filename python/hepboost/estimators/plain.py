@@ -96,7 +96,7 @@ class BDTRegressor(RegressorMixin, Booster):
 
     def predict(self, X: Table) -> Scores:
         """The regressed value."""
-        return self._score(X, _core.Output.raw)
+        return self._model_output(X, _core.Output.raw)
 
     def staged_predict(self, X: Table) -> Iterator[Scores]:
         """`predict` after each tree."""

@@ -52,6 +52,7 @@ def _tree_attributes(forests: list[_Json]) -> dict[str, Any]:
         "nodes_modes": np.where(leaf, "LEAF", "BRANCH_GTE"),
         "nodes_featureids": np.where(leaf, 0, feature),
         "nodes_values": np.where(leaf, 0, value),
+        "nodes_missing_value_tracks_true": np.zeros_like(left),
         "nodes_falsenodeids": left,
         "nodes_truenodeids": np.where(leaf, 0, left + 1),
         "target_treeids": tree_id[leaf],

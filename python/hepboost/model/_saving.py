@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hepboost._atomic import atomic_write
 from hepboost._core import Model, Output, check_file_size
-from hepboost._validation import Table, as_event_ids, match_features, thread_count
+from hepboost._validation import Matrix, Table, as_event_ids, match_features, thread_count
 from hepboost.model._frames import define
 from hepboost.model._onnx import onnx_bytes
 from hepboost.model._reading import PathLike, read_model
@@ -32,6 +32,7 @@ class SavedModel:
     """
 
     model_: Model
+    n_features_in_: int
 
     def _model_to_save(self) -> Model:
         """Override this to refuse where a fitted estimator has no `model_`."""
@@ -70,11 +71,15 @@ class SavedModel:
         """The number that `TMVA::Reader` gives. For two classes, that is -999 where an input is NaN."""
         return self._model_output(X, Output.tmva, event_id)
 
-    def _model_output(self, X: Table, output: Output, event_id: ArrayLike | None) -> Scores:
-        model = self._model_to_save()
-        table = match_features(X, getattr(self, "feature_names_in_", None), len(model.features), type(self).__name__)
+    def _model_output(self, X: Table, output: Output, event_id: ArrayLike | None = None) -> Scores:
+        table = self._features(X)
         ids = None if event_id is None else as_event_ids(event_id, len(table))
-        return model.score(table, output, thread_count(getattr(self, "n_jobs", None)), ids)
+        return self._model_to_save().score(table, output, thread_count(getattr(self, "n_jobs", None)), ids)
+
+    def _features(self, X: Table) -> Matrix:
+        """The model's inputs, in its order."""
+        self._model_to_save()  # scikit-learn's check_is_fitted would take longer than scoring a few events.
+        return match_features(X, getattr(self, "feature_names_in_", None), self.n_features_in_, type(self).__name__)
 
 
 class Predictor(SavedModel):

@@ -10,12 +10,14 @@ import json
 import math
 import sys
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from hepboost._core import Model
+from hepboost._tables import is_pandas_frame
 
 _MODULES = ("hepboost", "hepboost.reweight", "hepboost.uniform")
 
@@ -68,10 +70,12 @@ class StateCodec:
                 return {"type": "float", "value": str(value)}
             case None | bool() | int() | float() | str():
                 return value
-            case list():
+            case bytes():
+                return {"type": "bytes", "value": value.hex()}
+            case list() | range():
                 return [self.encode(item) for item in value]
-            case np.ndarray() if value.dtype.kind in "biufUO":
-                dtype = "str" if value.dtype.kind == "U" else value.dtype.name
+            case np.ndarray() if value.dtype.kind in "biufUSO":
+                dtype = {"U": "str", "S": "bytes"}.get(value.dtype.kind, value.dtype.name)
                 return {
                     "type": "array",
                     "dtype": dtype,
@@ -86,7 +90,9 @@ class StateCodec:
             return {"type": "tuple", "items": self.encode(list(value))}
         if isinstance(value, Mapping):
             return {"type": "dict", "keys": self.encode(list(value)), "items": self.encode(list(value.values()))}
-        if type(value).__module__.startswith("pandas") and value.ndim == 2:
+        if type(value).__module__.startswith("pandas") and getattr(value, "ndim", 0) == 1:
+            return self.encode(value.tolist())
+        if is_pandas_frame(value):
             return {
                 "type": "table",
                 "columns": self.encode(value.to_dict("list")),
@@ -99,10 +105,13 @@ class StateCodec:
         if model is self._models[0]:
             return {"type": "model"}
         text = model.to_json()
-        for index, member in enumerate(self._models[1:]):
-            if member.to_json() == text:
-                return {"type": "model", "member": index}
+        if text in self._member_of:
+            return {"type": "model", "member": self._member_of[text]}
         return {"type": "model", "file": json.loads(text)}
+
+    @cached_property
+    def _member_of(self) -> dict[bytes, int]:
+        return {member.to_json(): index for index, member in enumerate(self._models[1:])}
 
     def _encode_instance(self, value: Any, cls: Any) -> dict[str, Any]:
         if _is_estimator(cls):
@@ -122,8 +131,10 @@ class StateCodec:
                 return value
             case {"type": "float", "value": str(text)}:
                 return float(text)
+            case {"type": "bytes", "value": str(text)}:
+                return bytes.fromhex(text)
             case {"type": "array", "dtype": str(dtype), "shape": list(shape), "items": list(items)} if (
-                dtype in ("str", "object", "bool") or dtype.startswith(("int", "uint", "float"))
+                dtype in ("str", "bytes", "object", "bool") or dtype.startswith(("int", "uint", "float"))
             ) and dtype.isalnum():
                 return np.array(self.decode(items), dtype=dtype).reshape(shape)
             case {"type": "tuple", "items": list(items)}:

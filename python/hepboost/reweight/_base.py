@@ -72,7 +72,7 @@ class BaseReweighter(BaseEstimator):
         return match_features(as_table(original), names, self.n_features_in_, type(self).__name__)
 
 
-class SingleReweighter(SavedModel, BaseReweighter):
+class SingleReweighter(BaseReweighter, SavedModel):
     """A reweighter with one rule for all events."""
 
     n_jobs: int | None

@@ -22,7 +22,7 @@ def _ids_from_values(events: Matrix) -> NDArray[np.uint64]:
     return hashes.to_numpy() + hashes.groupby(hashes, sort=False).cumcount().to_numpy(np.uint64)
 
 
-class FoldingReweighter(SavedModel, BaseReweighter):
+class FoldingReweighter(BaseReweighter, SavedModel):
     """`hepboost.Folded` with optional event ids: each event is reweighted by a copy that did not see it.
 
     Without ids, an event is recognised by the values of its features, and equal events by their order.
