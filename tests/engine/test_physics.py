@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from hepboost import StableBDTClassifier, Variation
+from hepboost import SABDTClassifier, StableBDTClassifier, Variation
 from hepboost.datasets import make_events
 
 
@@ -36,3 +36,13 @@ def test_a_few_heavy_events_do_not_starve_the_others():
         return roc_auc_score(test.y, StableBDTClassifier().fit(*sample).decision_function(test.X.to_numpy()))
 
     assert auc(X, y, w) == pytest.approx(auc(X[:4000], y[:4000]), abs=0.005)
+
+
+def test_auto_reaches_invariance_where_a_source_moves_the_strongest_feature():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=3000)
+    X, step = np.float32([rng.normal(1.5 * y), rng.normal(1.0 * y)]).T, np.float32([0.5, 0])
+    model = SABDTClassifier(n_estimators=30, expected_yields={"signal": 1000, "background": 100_000})
+    model.fit(X, y, variations=[Variation("scale", up=X + step, down=X - step)])
+    np.testing.assert_array_equal(model.decision_function(X + step), model.decision_function(X))
+    assert roc_auc_score(y, model.decision_function(X)) > 0.73

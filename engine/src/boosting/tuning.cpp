@@ -26,8 +26,9 @@ std::array<std::optional<double>*, 2> slots(Strengths& strengths, Method method)
 
 /// From no penalty to full invariance, so that neighbours on the path behave alike.
 std::vector<Point> path_of(Method method, bool has_pairs) {
+    // saBDT is invariant only at a huge λ_Cut: short of that, it takes cuts at which the shifts cancel by chance.
     if (method != Method::stable)
-        return {{0, 0}, {0.03, 100}, {0.1, 300}, {0.3, 1e3}, {0.55, 3e3}, {1, 1e4}, {2, 1e4}, {4, 3e4}, {10, 1e5}};
+        return {{0, 0}, {0.03, 100}, {0.1, 300}, {0.3, 1e3}, {0.6, 3e3}, {1.2, 1e4}, {3, 3e4}, {1e4, 1e5}, {1e6, 1e5}};
     if (!has_pairs) return {{0, 0}, {0.003, 0}, {0.01, 0}, {0.03, 0}, {0.1, 0}, {0.3, 0}, {1, 0}, {3, 0}};
     return {{0, 0}, {0.03, 0.1}, {0.3, 1}, {3, 3}, {3, 15}, {2, 60}, {0.5, 250}, {0.3, 1e3}, {0.3, 5e3}, {0.3, 5e4}};
 }

@@ -16,7 +16,7 @@ class Tuning:
 
     def _rows(self) -> list[list[str]]:
         rows = [[*self.chosen, "AAMS", ""]]
-        for candidate in sorted(self.candidates, key=lambda candidate: [candidate[name] for name in self.chosen]):
+        for candidate in self.candidates:
             mark = "chosen" if self.chosen.items() <= candidate.items() else ""
             rows.append([*(f"{candidate[name]:.4g}" for name in self.chosen), f"{candidate['aams']:.3f}", mark])
         return rows
