@@ -151,6 +151,25 @@ def test_a_reweighter_is_never_judged_on_the_events_of_its_fit(reweighter):
     assert closure_report(reweighter, original(4000, 1), target(4000, 1)).n_original == 4000
 
 
+def test_with_ids_a_folded_reweighter_is_judged_on_every_event():
+    X, Y, ids = original(3000), target(3000), np.arange(3000)
+    weights = np.sign(ids % 10)
+    folded = FoldingReweighter(GBReweighter()).fit(X, Y, weights, event_id=ids)
+    report = closure_report(folded, X, Y, weights, event_id=ids)
+    assert (report.refitted, report.n_original) == (False, 2700)
+    expected = kolmogorov_smirnov(X.pt, Y.pt, folded.predict_weights(X, weights, event_id=ids))
+    assert report.features.ks_after["pt"] == pytest.approx(expected.statistic)
+    assert closure_report(GBReweighter(5), X, Y, event_id=ids).refitted
+
+
+def test_an_unreachable_range_is_one_warning_for_all_folds_and_the_report():
+    X, Y = original(3000).query("pt < 1"), target(3000)
+    with pytest.warns(CoverageWarning) as warned:
+        report = closure_report(FoldingReweighter(GBReweighter(5), 3).fit(X, Y), X, Y)
+    assert len(warned) == 1
+    assert report.unreachable[0].where.startswith("pt > ")
+
+
 def test_the_report_covers_features_that_the_reweighter_does_not_use():
     X, Y = original(8000), target(8000)
     pvalues = closure_report(BinsReweighter().fit(X[["pt"]], Y), X, Y).features.ks_pvalue

@@ -1,12 +1,9 @@
 """`hepboost reweight`."""
 
-from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 
-from hepboost import Folded
 from hepboost.cli._analysis import read_analysis
 from hepboost.cli._console import check_outputs, prepare_folder, step
 from hepboost.cli._methods import REWEIGHTERS, make_estimator, save
@@ -14,7 +11,7 @@ from hepboost.cli._report import Report
 from hepboost.io._events import Survey, gather
 from hepboost.io._pieces import Pieces
 from hepboost.io._plan import Plan
-from hepboost.reweight import closure_report
+from hepboost.reweight import FoldingReweighter, closure_report
 
 
 def reweight(path: Path) -> None:
@@ -35,18 +32,18 @@ def reweight(path: Path) -> None:
     weights = [None, None] if events.sample_weight is None else np.split(events.sample_weight, [size])
 
     step(f"Fitting {type(reweighter).__name__} to {len(events.y):,} events")
+    ids = None
     if analysis.folds:
         assert events.event_id is not None
         ids, target_ids = np.split(events.event_id, [size])
-        reweighter = Folded(reweighter, analysis.folds)
-        reweighter.fit(original, target, weights[0], event_id=ids, target_weight=weights[1], target_event_id=target_ids)
-        judged = SimpleNamespace(predict_weights=partial(reweighter.predict_weights, event_id=ids))
+        reweighter = FoldingReweighter(reweighter, analysis.folds)
+        reweighter.fit(original, target, *weights, event_id=ids, target_event_id=target_ids)
     else:
-        judged = reweighter.fit(original, target, *weights)
+        reweighter.fit(original, target, *weights)
     save(reweighter, analysis)
 
     step("Checking the closure")
-    closure = closure_report(judged, original, target, *weights)
+    closure = closure_report(reweighter, original, target, *weights, event_id=ids)
     report = Report(analysis, reweighter, events.datasets)
     report.headline("Classifier AUC before", f"{closure.classifier_before.auc:.3f}")
     report.headline("Classifier AUC after", f"{closure.classifier_after.auc:.3f}")

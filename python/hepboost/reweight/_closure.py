@@ -1,6 +1,7 @@
 """Did the reweighting work? One report, on events that the reweighter did not see."""
 
 import html
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -12,14 +13,15 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from hepboost._validation import Matrix, Table, as_numbers, check_total, column_positions, seed_of, thread_count
-from hepboost.reweight._base import BaseReweighter, fingerprint
+from hepboost.exceptions import CoverageWarning
+from hepboost.reweight._base import BaseReweighter, SingleReweighter, fingerprint
 from hepboost.reweight._classifier_test import ClassifierTestResult, separate
 from hepboost.reweight._coverage import UnreachableRegion, percent
 from hepboost.reweight._distances import Ranking
 from hepboost.reweight._folding import FoldingReweighter
 from hepboost.reweight._histograms import Comparison, compare
 from hepboost.reweight._holes import unreachable_regions
-from hepboost.reweight._samples import Floats, Samples, effective_size, read_samples
+from hepboost.reweight._samples import Floats, Samples, effective_size, read_samples, weights_or_ones
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -142,7 +144,8 @@ def _refit(reweighter: Any, samples: Samples) -> Any:
     """A copy that is fitted on these samples: on the features it had, if it has been fitted before."""
     columns = getattr(reweighter, "feature_names_in_", None) if samples.has_names else None
     original, target = (_table_of(events, samples) for events in (samples.original, samples.target))
-    return clone(reweighter).fit(original if columns is None else original[list(columns)], target, *samples.weights)
+    with warnings.catch_warnings(action="ignore", category=CoverageWarning):  # The report lists those regions.
+        return clone(reweighter).fit(original if columns is None else original[list(columns)], target, *samples.weights)
 
 
 def _needs_refit(reweighter: Any, samples: Samples) -> bool:
@@ -181,6 +184,7 @@ def closure_report(
     original_weight: ArrayLike | None = None,
     target_weight: ArrayLike | None = None,
     *,
+    event_id: ArrayLike | None = None,
     random_state: int | None = None,
     n_jobs: int | None = None,
 ) -> ClosureReport:
@@ -188,14 +192,21 @@ def closure_report(
 
     A fitted reweighter is judged on all the events given. If it is not fitted, or was fitted on these very events, a
     copy is fitted on one half and judged on the other. Any other fitted object with `predict_weights` works too.
+    With the original's `event_id`, a folded reweighter is judged on all events, each by the fold that did not see it.
     """
     seed = seed_of(random_state)
     before = read_samples(original, target, original_weight, target_weight)
     unreachable = unreachable_regions(before, n_jobs)
-    if refitted := _needs_refit(reweighter, before):
+    if isinstance(reweighter, SingleReweighter):  # It has no folds for ids to choose from.
+        event_id = None
+    if refitted := event_id is None and _needs_refit(reweighter, before):
         fitting, before = before.halves(seed)
         reweighter = _refit(reweighter, fitting)
-    multipliers = _multipliers(reweighter, before)
+    if event_id is None:
+        multipliers = _multipliers(reweighter, before)
+    else:
+        multipliers = reweighter.predict_multipliers(original, event_id=event_id)
+        multipliers = multipliers[weights_or_ones(original_weight, len(multipliers), "original_weight") != 0]
     weights = multipliers * before.original_weight
     check_total(weights.sum(), len(weights), "the reweighted original")
     after = replace(before, original_weight=weights)

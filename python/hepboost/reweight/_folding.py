@@ -1,5 +1,6 @@
 """Folding for samples that may have no event ids."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -9,9 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from hepboost._core import Model
 from hepboost._validation import Matrix, Table, as_features, count_rows, seed_of
+from hepboost.exceptions import CoverageWarning
 from hepboost.folding import Folded
 from hepboost.model import SavedModel
 from hepboost.reweight._base import BaseReweighter, SingleReweighter, times_weights
+from hepboost.reweight._coverage import reachable_part
 from hepboost.reweight._samples import Floats, as_table, read_samples, weights_or_ones
 
 
@@ -57,21 +60,28 @@ class FoldingReweighter(BaseReweighter, SavedModel):
         target_weight: ArrayLike | None = None,
         *,
         event_id: ArrayLike | None = None,
+        target_event_id: ArrayLike | None = None,
     ) -> Self:
-        """Fit each fold's copy on the other folds. `event_id` belongs to the original's events."""
+        """Fit each fold's copy on the other folds.
+
+        `event_id` belongs to the original's events. Without `target_event_id`, the target is folded by row number.
+        """
         if not isinstance(self.base_reweighter, SingleReweighter):
             raise TypeError(f"base_reweighter must be a reweighter of hepboost, not {type(self.base_reweighter)}")
         samples = read_samples(original, target, original_weight, target_weight)
         original, target = as_table(original), as_table(target)
         ids = _ids_from_values(as_features(original)) if event_id is None else event_id
-        folded = Folded(self.base_reweighter, self.n_folds, seed=seed_of(self.random_state), verbose=self.verbose).fit(
-            original,
-            target,
-            event_id=ids,
-            original_weight=original_weight,
-            target_weight=target_weight,
-            target_event_id=np.arange(count_rows(target)),
-        )
+        folded = Folded(self.base_reweighter, self.n_folds, seed=seed_of(self.random_state), verbose=self.verbose)
+        reachable_part(samples)  # Warns once, in place of every fold.
+        with warnings.catch_warnings(action="ignore", category=CoverageWarning):
+            folded.fit(
+                original,
+                target,
+                event_id=ids,
+                original_weight=original_weight,
+                target_weight=target_weight,
+                target_event_id=np.arange(count_rows(target)) if target_event_id is None else target_event_id,
+            )
         # Each copy keeps the total of the events that it saw, which is not quite the total of those it reweights.
         weights = weights_or_ones(original_weight, count_rows(original), "original_weight")
         scale = weights.sum() / folded.predict_weights(original, weights, event_id=ids).sum()
@@ -81,8 +91,9 @@ class FoldingReweighter(BaseReweighter, SavedModel):
 
         self._forget()
         self.folded_, self._has_ids_ = folded, event_id is not None
-        if hasattr(folded, "model_"):
-            self.model_ = folded.model_
+        for name in ("model_", "feature_importances_"):
+            if hasattr(folded, name):
+                setattr(self, name, getattr(folded, name))
         return self._remember(samples)
 
     def predict_multipliers(
