@@ -50,6 +50,18 @@ def test_files_of_one_name_get_friends_of_their_own(hepboost, scores):
     assert sizes == {"friends/ttbar/jets.root": 5, "friends/wjets/jets.root": 5, "friends/wjets/empty.root": 0}
 
 
+@pytest.mark.parametrize("suffix", [".root", ".parquet"])
+def test_a_friend_is_not_replaced_by_that_of_another_input_of_its_name(hepboost, scores, suffix):
+    for folder in ("ttbar", "wjets"):
+        Path(folder).mkdir()
+        shutil.copy("jets.root", folder)
+        ak.to_parquet(ak.Array({"Jet_pt": JETS}), f"{folder}/jets.parquet")
+    for path in (f"ttbar/jets{suffix}", Path(f"ttbar/jets{suffix}").resolve()):
+        hepboost("apply", "model.json", path)
+    with pytest.raises(SystemExit, match=r"belongs to another input \(Friend of ../ttbar/jets"):
+        hepboost("apply", "model.json", f"wjets/jets{suffix}")
+
+
 def test_names_and_text_are_no_formulas_in_csv(hepboost, scores):
     pd.DataFrame({"pt 2": SECOND, "note": ["=1+1", "a,b", 'say "x"', "@x", "-"]}).to_csv("in.csv", index=False)
     hepboost("apply", "model.json", "in.csv", "--feature", "Jet_pt[1]", "pt 2", "--name", "=A1", "--keep", "note")

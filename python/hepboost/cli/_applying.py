@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hepboost import io
 from hepboost._atomic import atomic_write
 from hepboost._names import check_choice
 from hepboost._progress import progress_bar
@@ -53,21 +52,26 @@ class Application:
     def run(self, patterns: Sequence[str], friends: str | None, output: Path, overwrite: bool) -> None:
         files = find_files(patterns)
         friend_of = dict(zip(files, find_friends(files, friends), strict=True))
-        jobs = {output: files} if output.suffix.lower() in SUFFIXES else _one_for_each(files, output)
+        is_folder = output.suffix.lower() not in SUFFIXES
+        jobs = _one_for_each(files, output) if is_folder else {output: files}
         inputs = [split_tree(path)[0] for path in [*files, *friend_of.values()] if path]
         check_outputs(jobs, [self._path, *inputs])
         if not overwrite:
             for destination in filter(Path.exists, jobs):
-                self._check_replaceable(destination)
+                self._check_replaceable(destination, _title(destination, jobs[destination]) if is_folder else None)
         for destination, group in jobs.items():
             self._write(destination, group, [friend_of[path] for path in group] if friends else None)
 
-    def _check_replaceable(self, destination: Path) -> None:
-        """An earlier run's output is replaced, but not a file of events or another model's column."""
-        with contextlib.suppress(ValueError, OSError):
-            if io.columns(destination).keys() <= {*self._kept, *self._names}:
-                return
-        raise FileExistsError(f"{destination} exists and has other columns. To replace it, add --overwrite")
+    def _check_replaceable(self, destination: Path, title: str | None) -> None:
+        """An earlier output is replaced, but no events, other column, or friend of another input of the same name."""
+        cause = "has other columns"
+        with contextlib.suppress(ValueError, OSError), contextlib.closing(tables(destination)) as opened:
+            table, _ = next(opened)
+            if table.kinds.keys() <= {*self._kept, *self._names}:
+                if title is None or table.title in (None, title):
+                    return
+                cause = f"belongs to another input ({table.title})"
+        raise FileExistsError(f"{destination} exists and {cause}. Choose another --output, or add --overwrite")
 
     def _write(self, destination: Path, files: list[str], friends: Sequence[str | None] | None) -> None:
         count = 0
@@ -88,7 +92,7 @@ class Application:
             prepare_folder(destination)
             with atomic_write(destination) as scratch:
                 scored = chunks(itertools.chain([(table, shares)], opened))
-                write(scratch, destination.suffix, scored, table.tree or "Events")
+                write(scratch, destination.suffix, scored, table.tree or "Events", _title(destination, files))
         step(f"Wrote {destination} ({count:,} events)")
 
     def _scored(self, table: Table) -> Iterator[Columns]:
@@ -107,6 +111,12 @@ class Application:
                 scores[~chunk.valid] = np.nan
             columns = {text: chunk.values(expression) for text, expression in kept.items()}
             yield columns | dict(zip(self._names, np.ascontiguousarray(scores.T), strict=True))
+
+
+def _title(destination: Path, files: list[str]) -> str:
+    """Names the input from the output's folder, so that both can move together."""
+    path = files[0] if "://" in files[0] else os.path.relpath(os.path.realpath(files[0]), destination.parent.resolve())
+    return f"Friend of {path}" + (f" and {len(files) - 1} more" if len(files) > 1 else "")
 
 
 def _one_for_each(files: list[str], folder: Path) -> dict[Path, list[str]]:

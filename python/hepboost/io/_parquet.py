@@ -16,6 +16,7 @@ class ParquetTable(Table):
             self._file = require("pyarrow.parquet", "parquet").ParquetFile(stream)
         except ValueError as error:
             raise ValueError(f"{name} is not a whole Parquet file: {error}") from error
+        self.title = (self._file.schema_arrow.metadata or {}).get(b"title", b"").decode(errors="replace")
         empty = ak.from_arrow(self._file.schema_arrow.empty_table())
         self._fields = {leaf: field for field in empty.fields for leaf in leaves(empty[[field]])}
         self.kinds = {leaf: kind_of(as_column(column)) for leaf, column in leaves(empty).items()}

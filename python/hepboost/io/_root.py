@@ -52,6 +52,7 @@ class RootTable(Table):
         with self._naming_damage():
             file, self.tree = _open(stack, path, tree, usual_tree or "Events")
             self._events = file[self.tree]
+            self.title = self._events.title if isinstance(self._events, uproot.TTree) else ""
             self._columns = _columns_of(self._events)
             self._nominal, self._directions = _snapshot_directions(file, self.tree)
         self.tags = self._directions.keys()

@@ -55,6 +55,8 @@ class Table(abc.ABC):
     name: str
     kinds: Mapping[str, Kind]
     tree: str | None = None
+    title: str | None = None
+    """None where the format has no place for one."""
     ignores_case = False
     share_read = 1.0
     """How far `chunks` has got."""

@@ -12,34 +12,35 @@ from hepboost.io._csv import FORMULA_MARKS
 from hepboost.io._operations import is_text
 
 type Columns = Mapping[str, NDArray[Any]]
-type Writer = Callable[[Path, Columns, Iterator[Columns], str], None]
+type Writer = Callable[[Path, Columns, Iterator[Columns], str, str], None]
 
 
-def write(path: Path, suffix: str, chunks: Iterable[Columns], tree: str) -> None:
+def write(path: Path, suffix: str, chunks: Iterable[Columns], tree: str, title: str) -> None:
     """Write at least one chunk in the format of `suffix`. The first sets the types."""
     remaining = iter(chunks)
     first = next(remaining)
-    _WRITERS[suffix.lower()](path, first, itertools.chain([first], remaining), tree)
+    _WRITERS[suffix.lower()](path, first, itertools.chain([first], remaining), tree, title)
 
 
-def _write_root(path: Path, first: Columns, chunks: Iterator[Columns], tree: str) -> None:
+def _write_root(path: Path, first: Columns, chunks: Iterator[Columns], tree: str, title: str) -> None:
     import uproot
 
     types = {name: "string" if is_text(column) else column.dtype for name, column in first.items()}
     with path.open("r+b") as stream, uproot.recreate(stream, compression=uproot.ZSTD(1)) as file:
-        written = file.mktree(tree, types)
+        written = file.mktree(tree, types, title)
         for chunk in filter(_has_rows, _with_types_of(first, chunks)):
             written.extend({name: column.tolist() if is_text(column) else column for name, column in chunk.items()})
 
 
-def _write_parquet(path: Path, first: Columns, chunks: Iterator[Columns], tree: str) -> None:
+def _write_parquet(path: Path, first: Columns, chunks: Iterator[Columns], tree: str, title: str) -> None:
     arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
-    with path.open("wb") as stream, parquet.ParquetWriter(stream, arrow.table(first).schema) as writer:
+    schema = arrow.table(first).schema.with_metadata({"title": title})
+    with path.open("wb") as stream, parquet.ParquetWriter(stream, schema) as writer:
         for chunk in filter(_has_rows, _with_types_of(first, chunks)):
             writer.write_table(arrow.table(chunk))
 
 
-def _write_csv(path: Path, first: Columns, chunks: Iterator[Columns], tree: str) -> None:
+def _write_csv(path: Path, first: Columns, chunks: Iterator[Columns], tree: str, title: str) -> None:
     import pandas as pd
 
     with path.open("w", encoding="utf-8", newline="") as stream:
