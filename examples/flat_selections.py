@@ -67,7 +67,7 @@ def compare(case: Case, output: Path) -> None:
     features = [name for name in X if name not in case.flat_in]
     flatness = uniform.FlatnessClassifier(case.flat_in, case.flat_for)
     models = {"AdaBoost": BDTClassifier(loss="adaboost").fit(X[features], y)}
-    if kept := uncorrelated_features(train, features):
+    if 0 < len(kept := uncorrelated_features(train, features)) < len(features):
         models["Correlated features dropped"] = BDTClassifier(loss="adaboost").fit(X[kept], y)
     models["uBoost"] = uniform.uBoostClassifier(case.flat_in, case.flat_for).fit(X, y)
     models["Flatness loss"] = flatness.fit(X, y)
