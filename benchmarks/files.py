@@ -5,6 +5,7 @@ Each row is a process of its own, start-up included. For the largest sample, pas
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -33,6 +34,24 @@ signal = "signal.root"
 background = "background.root"
 model = {{ n_estimators = 200, max_depth = 3 }}
 """
+REWEIGHTING = f"""
+features = {FEATURES[:10]}
+weight = "weight"
+original = "background.root"
+target = "signal.root"
+"""
+CLOSURE = f"""
+from hepboost import io, reweight
+original, target = (io.read(name, {FEATURES[:10]}) for name in ("background.root", "signal.root"))
+reweighter = reweight.GBReweighter().fit(original[1:100_000], target[:100_000])
+reweight.closure_report(reweighter, original, target).plot().savefig("closure.png")
+"""
+FLATNESS = """
+from hepboost import io, uniform
+events = io.read("*.root", ["x0", "x2", "weight"])
+for job in JOBS:
+    getattr(uniform, job)(events.x0, events.x2, events.weight)
+"""
 
 
 def write_samples(folder: Path, events: int) -> None:
@@ -59,6 +78,8 @@ def write_samples(folder: Path, events: int) -> None:
     pd.DataFrame(X, columns=FEATURES).to_csv(folder / "events.csv", index=False)
     (folder / "analysis.toml").write_text(ANALYSIS)
     (folder / "folds.toml").write_text('event_id = "event"' + ANALYSIS)
+    (folder / "flat.toml").write_text('flat_in = "x2"' + ANALYSIS)
+    (folder / "reweight.toml").write_text(REWEIGHTING)
 
 
 def measure(folder: Path, *arguments: str) -> tuple[float, float, int]:
@@ -92,19 +113,32 @@ def jobs(events: int) -> Iterator[tuple[str, list[str]]]:
     ):
         yield f"hepboost {command.split()[0]}", ["-m", "hepboost", *command.split()]
     yield "hepboost train, 5 folds", ["-m", "hepboost", "train", "folds.toml"]
+    yield "hepboost train, flat in one feature", ["-m", "hepboost", "train", "flat.toml"]
+    yield "hepboost reweight, 10 features", ["-m", "hepboost", "reweight", "reweight.toml"]
+    yield "closure_report and its plot, 10 features", ["-c", CLOSURE]
+    yield "uniform.cvm", ["-c", FLATNESS.replace("JOBS", "['cvm']")]
+    yield (
+        "uniform.plot_efficiency and plot_shapes",
+        ["-c", FLATNESS.replace("JOBS", "'plot_efficiency', 'plot_shapes'")],
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=1_000_000)
-    parser.add_argument("--only", default="", metavar="TEXT", help="run the jobs whose names hold this text")
+    parser.add_argument("--only", default="", metavar="REGEX", help="run the jobs whose names match")
+    parser.add_argument("--folder", type=Path, help="keep the samples here, for later runs with as many events")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        with ProcessPoolExecutor(1) as pool:  # A child would inherit this process's peak memory.
-            pool.submit(write_samples, Path(name), options.events).result()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (options.folder or Path(scratch)) / str(options.events)
+        if not (folder / "reweight.toml").exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            with ProcessPoolExecutor(1) as pool:  # A child would inherit this process's peak memory.
+                pool.submit(write_samples, folder, options.events).result()
+        (folder / "draft.toml").unlink(missing_ok=True)
         print(f"{options.events:,} events, {len(FEATURES)} features, a weight and an id; 200 trees of depth 3\n")
-        chosen = ((job, arguments) for job, arguments in jobs(options.events) if options.only in job)
-        rows = ((job, *measure(Path(name), *arguments)) for job, arguments in chosen)
+        chosen = ((job, arguments) for job, arguments in jobs(options.events) if re.search(options.only, job))
+        rows = ((job, *measure(folder, *arguments)) for job, arguments in chosen)
         harness.print_table(["Job", "Seconds", "CPU seconds", "Peak MB"], rows)
 
 

@@ -59,9 +59,10 @@ def panel(ax: Axes | None = None) -> Iterator[Axes]:
         yield axes[0]
 
 
-def plain(text: object) -> str:
-    """A user's name as a label: `$` starts no formula, and a leading `_` does not hide it from the legend."""
-    label = str(text).replace("$", r"\$")
+def plain(text: object, longest: int = 50) -> str:
+    """A user's name as a label that fits: `$` starts no formula, and a leading `_` does not hide it from the legend."""
+    label = str(text)
+    label = (label if len(label) <= longest else f"{label[: longest - 1]}…").replace("$", r"\$")
     return f" {label}" if label.startswith("_") else label
 
 

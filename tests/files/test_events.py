@@ -131,7 +131,10 @@ def test_a_variation_keeps_its_change_in_rate_under_an_expected_yield():
         ({"variations": [VariedFiles("x", up={"wjets": pd.concat([WJETS, WJETS])})]}, "is repeated"),
         ({"variations": [VariedColumns("x", down={"pt": "0"})]}, r"'x' \(down\) leaves no background"),
         ({"selection": "pt > 9"}, "background has no events that pass 'pt > 9'"),
-        ({"weight": "1 / (event % 4)", "selection": None}, r"'1 / \(event % 4\)' of ttbar is NaN or .* for 10 events"),
+        (
+            {"weight": "1 / (event % 4)", "selection": None},
+            r"'1 / \(event % 4\)' of ttbar is NaN or .* for 10 of 40 events",
+        ),
         ({"weight": "-100"}, "weights of the background"),
         ({"event_id": "event * 1.0"}, "event id"),
         ({"scale": 2, "expected_yield": 1}, "both scale and expected_yield"),

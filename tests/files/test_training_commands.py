@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import hepboost as library
 from hepboost import io
-from hepboost.cli import _judging
+from hepboost.cli import _classifying, _judging
 from hepboost.cli._analysis import read_analysis
 from hepboost.cli._report import Section
 from hepboost.io import _pieces
@@ -59,7 +59,7 @@ def test_the_figures_are_those_of_the_library_on_the_friend_trees(hepboost, samp
 
     nominal, jes = selected(1), library.Variation("JES", selected(1.1), selected(0.9))
     expected = library.significance.evaluate(model, nominal.X, nominal.y, nominal.weights, [jes], event_id=nominal.ids)
-    folded = library.Folded(library.BDTClassifier(n_estimators=10), 2)
+    folded = library.Folded(library.BDTClassifier(n_estimators=10, signal_to_background=1), 2)
     folded.fit(nominal.X, nominal.y, nominal.weights, event_id=nominal.ids)
     np.testing.assert_allclose(every.score, folded.predict_proba(every, event_id=every.event)[:, 1], rtol=1e-5)
     auc = roc_auc_score(nominal.y, every.score[nominal.X.index], sample_weight=nominal.weights)
@@ -111,11 +111,61 @@ def test_the_report_is_whole_and_names_stay_text(hepboost, samples):
 def test_flat_in_mass(hepboost, samples, undrawn):
     top = 'features = ["lep1_pt", "lep2_pt", "met", "dijet_mass"]\nflat_in = "mass"\n'
     write(top, SAMPLES, '[model]\nn_estimators = 40\nmethod = "bdt"')
-    sculpted = float(figures(hepboost("train"))["Flatness of the background"].removeprefix("p = "))
+    assert figures(hepboost("train"))["CvM of the background"].endswith("(p < 0.001)")
     write(top, SAMPLES, "[model]\nn_estimators = 40\nstrength = 30")
-    flat = float(figures(hepboost("train"))["Flatness of the background"].removeprefix("p = "))
-    assert sculpted < 1e-4 < 0.01 < flat
+    assert float(re.search(r"CvM.*\(p = (.*)\)", hepboost("train"))[1]) > 0.01
     assert "mass" not in library.load("analysis.model.json").model_.features
+
+
+@pytest.mark.parametrize(
+    "method", ["n_estimators = 10\nstrength = 3", 'method = "uboost"\nn_estimators = 5\nefficiency_steps = 3']
+)
+def test_uniform_models_with_folds_and_signed_weights_are_applied_without_the_mass(hepboost, samples, undrawn, method):
+    signed = TOP.replace('"weight"', '"weight * where(event % 5 == 0, -1e-6, 1e-6)"')
+    write(signed, 'event_id = "event"\nfolds = 2\nflat_in = "mass"\n', SAMPLES, "[model]\n", method)
+    printed = figures(hepboost("train"))
+    every = pd.concat(samples.values(), keys=[1, 0], names=["y"]).reset_index().sample(frac=1, random_state=0)
+    every[["event", *FEATURES[::-1]]].to_parquet("shuffled.parquet")
+    hepboost("apply", "analysis.model.json", "shuffled.parquet")
+    weights = every.weight * np.where(every.event % 5, 1, -1)
+    scores = io.read("friends/shuffled.parquet").score
+    auc = library.uniform.assess(scores, every.mass, every.y, weights, uniform_label=0).auc
+    assert printed["AUC"] == f"{auc:.4f}"
+    assert auc > 0.6
+
+
+@pytest.mark.parametrize(("least", "searches"), [(0, [True, False]), (10**6, [True, True])])
+def test_the_folds_of_a_large_sample_share_one_search(hepboost, samples, undrawn, monkeypatch, least, searches):
+    monkeypatch.setattr(_classifying, "SHARED_TUNING_EVENTS", least)
+    write(TOP, 'event_id = "event"\nfolds = 2\nflat_in = "mass"\n', SAMPLES, QUICK, "tolerance = 1")
+    hepboost("train")
+    first, second = members = library.load("analysis.model.json").estimators_
+    assert [bool(member.tradeoff_) for member in members] == searches
+    assert searches[1] or first.strength_ == second.strength_
+    assert ("took those of the first" in Path("analysis.report.html").read_text()) != searches[1]
+
+
+def test_a_plain_bdt_does_not_depend_on_the_expected_yields(hepboost, samples, undrawn):
+    scores = []
+    for scale in (1, 2**12):
+        write(TOP, SAMPLES, f"scale = {scale}\n", QUICK)
+        hepboost("train")
+        scores.append(library.load("analysis.model.json").predict_proba(samples["signal"]))
+    np.testing.assert_allclose(*scores, atol=1e-4)
+
+
+def test_a_dataset_of_one_event_keeps_its_expected_yield(hepboost, samples, undrawn):
+    samples["background"][:1].to_parquet("rare.parquet")
+    rare = '[background.rare]\nfiles = "rare.parquet"\nexpected_yield = 7.5\n'
+    write(TOP, 'event_id = "event"\nfolds = 2\n', SAMPLES.replace("[background]", "[background.usual]"), rare, QUICK)
+    hepboost("train")
+    assert re.search(r"<td>rare</td>[^.]*<td>1</td>\s*<td>7.5</td>", Path("analysis.report.html").read_text())
+
+
+def test_a_constant_variable_still_gets_its_report(hepboost, samples, undrawn):
+    write(TOP, 'flat_in = "0 * mass"\n', SAMPLES, QUICK, "strength = 1")
+    hepboost("train")
+    assert "Not drawn: 0 * mass has too few distinct values" in Path("analysis.report.html").read_text()
 
 
 def test_a_sample_too_small_for_a_cut_still_gets_its_report(hepboost, samples, undrawn):
@@ -137,14 +187,26 @@ def test_a_large_sample_is_thinned_for_the_auc(hepboost, samples, undrawn, monke
 def test_reweighting_moves_the_original_to_the_target(hepboost, undrawn, top):
     rng = np.random.default_rng(0)
     for name, power in (("mc", 1), ("data", 2)):
-        frame = pd.DataFrame({"x": rng.power(power, 4000), "event": np.arange(4000)})
+        weights = rng.choice([1.0, 0, -1], 4000, p=[0.8, 0.1, 0.1])
+        frame = pd.DataFrame({"x": rng.power(power, 4000), "event": np.arange(4000), "w": weights})
         frame.to_parquet(f"{name}.parquet")
-    write(top, 'features = ["x"]\noriginal = "mc.parquet"\ntarget = "data.parquet"\n[model]\nmethod = "gb"')
+    samples = 'original = "mc.parquet"\ntarget = "data.parquet"\n'
+    write(top, 'features = ["x"]\nweight = "w"\n', samples, '[model]\nmethod = "gb"')
     assert "Classifier AUC after" in hepboost("reweight")
     assert titles()[:3] == ["Closure", "Features", "Importances"]
-    hepboost("apply", "analysis.model.json", "mc.parquet", "--keep", "x")
+    hepboost("apply", "analysis.model.json", "mc.parquet", "--keep", "x", "--keep", "w")
     weighted = pd.read_parquet("friends/mc.parquet")
-    assert np.average(weighted.x, weights=weighted.multiplier) == pytest.approx(2 / 3, abs=0.02)
+    assert np.average(weighted.x, weights=weighted.multiplier * weighted.w) == pytest.approx(2 / 3, abs=0.02)
+    assert weighted.multiplier @ weighted.w == pytest.approx(weighted.w.sum())
+
+
+def test_the_draft_of_a_reweighting_finds_the_s_weights(hepboost):
+    pd.DataFrame(dict.fromkeys(["pt", "PIDweight"], (1, 2))).to_csv("mc.csv", index=False)
+    pd.DataFrame(dict.fromkeys(["pt", "nbkg_sw", "nsig_sw"], (1, 2))).to_csv("data.csv", index=False)
+    hepboost("init", "mc.csv", "data.csv", "--reweight")
+    text = Path("analysis.toml").read_text()
+    assert tomllib.loads(text)["target"]["weight"] == "nsig_sw"
+    assert '# Not in the weight: "PIDweight"' in text
 
 
 def test_the_draft_finds_bookkeeping_and_variations(hepboost):
@@ -221,10 +283,13 @@ def test_forms_of_one_toml_file_mean_the_same(tmp_path, change):
         (TOP + "folds = 3\n" + SAMPLES, "folds need an event_id"),
         (TOP + SAMPLES + '[output]\nmodel = "signal.root"', "must end in .json"),
         (TOP + 'signal = "signal.root"', r"no \[background\]"),
+        (TOP + 'event_id = "1"\n' + SAMPLES, "too few distinct values"),
+        (TOP + SAMPLES + 'weight = "sqrt(-1)"', r"of background is NaN or infinite for (\d+) of \1 events"),
+        (TOP + SAMPLES + 'weight = "-1"', r"background \((\d+) events\) sum to -\1,"),
         (SAMPLES, "features must be a list"),
         ("a = " + "[" * 5000, "nested|not valid TOML"),
     ],
-    ids=range(16),
+    ids=range(19),
 )
 def test_mistakes_are_named_and_nothing_is_written(hepboost, samples, text, message):
     write(text)

@@ -10,13 +10,15 @@ from sklearn.utils.validation import has_fit_parameter
 import hepboost
 from hepboost.cli._analysis import Analysis, output_path, read_analysis
 from hepboost.cli._console import check_outputs, prepare_folder, step
-from hepboost.cli._methods import CLASSIFIERS, make_estimator, save
+from hepboost.cli._methods import CLASSIFIERS, chosen_strengths, make_estimator, save
 from hepboost.cli._splitting import Part, score_events
 from hepboost.io._events import Survey, gather
 from hepboost.io._pieces import Pieces
 from hepboost.io._plan import Plan
 
 _GROUPS = ("background", "signal")
+SHARED_TUNING_EVENTS = 50_000
+"""From here on, the first fold's strengths serve all. Fewer events could make a lucky choice show in the report."""
 
 
 def train(path: Path) -> None:
@@ -75,15 +77,19 @@ def _fit(estimator: Any, analysis: Analysis, plan: Plan, pieces: Pieces) -> Any:
     surveys = [Survey(plan, features=None if is_uniform else analysis.features) for _ in parts]
     for piece in pieces:
         for survey, part in zip(surveys, parts, strict=True):
-            survey.add(part(piece))
+            survey.add(piece, part)
     max_bins = None if is_uniform or pieces.fits_in_memory else estimator.max_bins
+    template = clone(estimator)
 
     def fitted(part: Part, name: str) -> Any:
         events = gather(surveys.pop(0), map(part, pieces), max_bins)
         step(f"Fitting {name} to {len(events.y):,} events")
         options = {"variations": events.variations, "event_id": events.event_id}
         options = {name: value for name, value in options.items() if has_fit_parameter(estimator, name)}
-        return clone(estimator).fit(events.X, events.y, events.sample_weight, **options)
+        member = clone(template).fit(events.X, events.y, events.sample_weight, **options)
+        if len(events.y) >= SHARED_TUNING_EVENTS:
+            template.set_params(**chosen_strengths(member))
+        return member
 
     kind = type(estimator).__name__
     if not analysis.folds:

@@ -16,13 +16,15 @@ from hepboost.io._sources import tables
 from hepboost.io._table import Table
 
 _MOST_FEATURES = 60
+_MOST_HINTS = 8
 _EVENT_ID = re.compile(r"(event|evt)_?(id|number|num|no|nr)?", re.IGNORECASE)
-_WEIGHT = re.compile(r"(event|evt|total|gen|mc|s)?_?(weight|wgt)s?|w|sw", re.IGNORECASE)
+_WEIGHT = re.compile(r"(event|evt|total|gen|mc|s)?_?(weight|wgt)s?|w|(.*sig.*_)?(sw|s_?weight)", re.IGNORECASE)
+_WEIGHT_LIKE = re.compile(r"weight|wgt|_sw$", re.IGNORECASE)
 _LABEL = re.compile(r"labels?|(is_?)?sig(nal)?|class(_?id)?|target|y", re.IGNORECASE)
 _SIGNAL = re.compile(r"s|sig|signal|1|1\.0|true", re.IGNORECASE)
 # Bookkeeping and simulation's truth, from which a classifier would learn the sample and not the physics.
 _NO_FEATURE = re.compile(
-    r"weight|wgt|truth|true|(^|_)n?(gen(?!t)|lhe|mc_|htxs|pileup|hlt|l1_|flag_|R_rdf_mask)"
+    r"weight|wgt|truth|true|bkgcat|_sw$|(^|_)n?(gen(?!t)|lhe|mc_|htxs|pileup|hlt|l1_|flag_|R_rdf_mask)"
     r"|^(run|lumi|luminosity)_?(block|number|num|id)?$",
     re.IGNORECASE,
 )
@@ -91,9 +93,10 @@ def _draft(opened: list[Table], paths: list[str], groups: tuple[str, str]) -> st
     features = [f"{_term(name)}[0]" if kinds[name] == "list" else name for name in candidates]
 
     nominal = [column for sides in shifts.values() for columns in sides.values() for column in columns]
-    factors = [name for name in nominal if kinds[name] == "number" and re.search("weight|wgt", name, re.IGNORECASE)]
+    factors = [name for name in nominal if name in _weight_like(first)]
 
     lines = ['# Columns or expressions, such as "Jet_pt[1]" or "abs(eta)". `hepboost columns FILE` lists every column.']
+    lines += [] if is_classifier else ["# With sWeights, leave out the fitted mass and whatever is correlated with it."]
     lines += ["features = [", *(f"    {_quoted(feature)}," for feature in features), "]"]
     lines += [_setting("selection", None, "abs(eta) < 2.4 && nJet > 1"), _setting("event_id", event_id, "event")]
     lines += ['# flat_in = ["mass"]'] if is_classifier else []
@@ -104,7 +107,10 @@ def _draft(opened: list[Table], paths: list[str], groups: tuple[str, str]) -> st
         lines += ["", f"[{group}]", f"files = {_quoted(path if has_files else f'{group}/*{Path(path).suffix}')}"]
         lines += [f"tree = {_quoted(table.tree)}"] if table.tree else []
         lines += [f"selection = {_quoted(selections[position])}"] if label and len(opened) == 1 else []
-        lines += [_setting("weight", " * ".join(dict.fromkeys(filter(None, [weight, *factors]))), "weight")]
+        used = dict.fromkeys(filter(None, [weight, *factors]))
+        lines += [_setting("weight", " * ".join(map(_term, used)), "weight")]
+        unused = [name for name in _weight_like(table) if name not in used and name not in varied]
+        lines += [f"# Not in the weight: {', '.join(map(_quoted, unused[:_MOST_HINTS]))}"] if unused else []
         lines += (
             ["# scale = 1.0  # Or expected_yield, so that the weights sum to the events in your data."]
             if is_classifier
@@ -114,6 +120,10 @@ def _draft(opened: list[Table], paths: list[str], groups: tuple[str, str]) -> st
         lines += _variation_lines(shifts, dict.fromkeys(name for table in opened for name, _ in table.tags))
     methods = "bdt, stable, sabdt, flatness or uboost" if is_classifier else "auto, gb or bins"
     return "\n".join([*lines, "", "[model]", f'# method = "{methods.split(",")[0]}"  # One of {methods}.', ""])
+
+
+def _weight_like(table: Table) -> list[str]:
+    return [name for name, kind in table.kinds.items() if kind == "number" and _WEIGHT_LIKE.search(name)]
 
 
 def _is_bookkeeping(name: str) -> bool:

@@ -11,7 +11,7 @@ from hepboost import significance, study, uniform
 from hepboost._plotting import COLOURS, panel
 from hepboost.cli._analysis import Analysis
 from hepboost.cli._console import step
-from hepboost.cli._report import Report
+from hepboost.cli._report import Report, Section
 from hepboost.cli._splitting import SCORE, Scored
 from hepboost.io._events import LabelledEvents
 from hepboost.reweight import kolmogorov_smirnov, mann_whitney
@@ -62,6 +62,10 @@ def judge(estimator: Any, analysis: Analysis, scored: Scored, test_fraction: flo
     report.add_importances()
     _add_tuning(report, estimator)
     return report
+
+
+def _p(value: float) -> str:
+    return f"p = {value:.2g}" if value >= 1e-3 else "p < 0.001"
 
 
 def _auc(classes: dict[str, _Class]) -> float:
@@ -120,7 +124,7 @@ def _plot_scores(seen: dict[str, _Class] | None, unseen: dict[str, _Class]) -> A
             if seen:
                 p_value = kolmogorov_smirnov(seen[name].scores, test.scores, seen[name].weights, test.weights).pvalue
                 ax.stairs(density(seen[name]), edges, fill=True, alpha=0.3, color=colour, label=f"{label}, training")
-                label += f", test (KS p {f'= {p_value:.2g}' if p_value >= 1e-3 else '< 0.001'})"
+                label += f", test (KS {_p(p_value)})"
             centres = (edges[1:] + edges[:-1]) / 2
             ax.errorbar(centres, density(test), np.sqrt(density(test, 2)), fmt="o", ms=4, lw=1, c=colour, label=label)
         ax.set(xlabel="Score", ylabel="Density", ylim=(0, 1.4 * ax.get_ylim()[1]))
@@ -136,7 +140,7 @@ def _add_significance(report: Report, events: LabelledEvents) -> None:
     report.headline("AAMS", f"{result.aams:.2f} ± {error:.2f}")
     if result.sources:
         report.headline("Without systematics", f"{result.ams:.2f}")
-    report.headline("Cut", f"score ≥ {result.cut:.6g}")
+    report.headline("Cut", f"score ≥ {result.cut:.6g}" if np.isfinite(result.cut) else "none")
     section = report.section(
         "Significance",
         "AAMS is the expected significance with the background's systematic uncertainty, and takes the weights as "
@@ -162,27 +166,36 @@ def _add_significance(report: Report, events: LabelledEvents) -> None:
 def _add_flatness(report: Report, classes: dict[str, _Class], variables: list[str]) -> None:
     for name, events in classes.items():
         measure = uniform.cvm(events.scores, events.X[variables], events.weights)
-        report.headline(f"Flatness of the {name}", f"p = {measure.p_value:.2g}")
+        report.headline(f"CvM of the {name}", f"{measure.value:.2g} ({_p(measure.p_value)})")
         section = report.section(
             f"Flatness of the {name}",
-            f"The Cramér-von Mises measure is {measure.value:.2g}. A flat selection gives {measure.chance:.2g} on "
-            f"average, and stays below {measure.limit:.2g} 95% of the time.",
+            f"The Cramér-von Mises measure (CvM) is {measure.value:.2g}. A flat selection gives {measure.chance:.2g} "
+            f"on average, and exceeds {measure.limit:.2g} one time in twenty.",
         )
-        for variable in variables:
-            arguments = events.scores, events.X[[variable]], events.weights
-            section.add_figure(uniform.plot_efficiency(*arguments), f"Efficiency against {variable}")
-            section.add_figure(uniform.plot_shapes(*arguments), f"Shape of {variable} after cuts")
-        if len(variables) == 2:
-            ax = uniform.plot_efficiency_map(events.scores, events.X[variables], events.weights)
-            section.add_figure(ax, "Efficiency over both variables")
+        try:
+            _draw_flatness(section, events, variables)
+        except ValueError as error:  # A variable may be constant, and the rest still holds.
+            step(f"No flatness plot: {error}")
+            section.text += f" Not drawn: {error}."
+
+
+def _draw_flatness(section: Section, events: _Class, variables: list[str]) -> None:
+    for variable in variables:
+        arguments = events.scores, events.X[[variable]], events.weights
+        section.add_figure(uniform.plot_efficiency(*arguments), f"Efficiency against {variable}")
+        section.add_figure(uniform.plot_shapes(*arguments), f"Shape of {variable} after cuts")
+    if len(variables) == 2:
+        ax = uniform.plot_efficiency_map(events.scores, events.X[variables], events.weights)
+        section.add_figure(ax, "Efficiency over both variables")
 
 
 def _add_tuning(report: Report, estimator: Any) -> None:
-    rows = []
-    for member in getattr(estimator, "estimators_", [estimator]):
+    rows, members = [], getattr(estimator, "estimators_", [estimator])
+    for member in members:
         tuning = getattr(member, "tuning_", None)
         row = dict(tuning.chosen) if tuning and tuning.candidates else {}
         rows.append(row | ({"strength": member.strength_} if getattr(member, "tradeoff_", None) else {}))
-    if any(rows):
-        section = report.section("Tuning", 'The strengths that "auto" chose, from training events alone.')
-        section.add_table(pd.DataFrame(rows).rename_axis("fold" if len(rows) > 1 else "model"))
+    if rows := list(filter(None, rows)):
+        shared = " The other folds took those of the first." if len(rows) < len(members) else ""
+        section = report.section("Tuning", f'The strengths that "auto" chose, from training events alone.{shared}')
+        section.add_table(pd.DataFrame(rows).rename_axis("fold" if len(members) > 1 else "model"))

@@ -37,7 +37,15 @@ def make_estimator(analysis: Analysis, methods: Mapping[str, str], default: str)
             raise ValueError(f'{analysis.path}: the method {method!r} needs flat_in, as in flat_in = ["mass"]')
         labels = [int(name == "signal") for name in analysis.flat_for]
         settings |= dict(zip(_UNIFORM_SETTINGS, (analysis.flat_in, labels, analysis.features), strict=True))
+    if method == "bdt":  # The other methods balance the classes too. Expected yields would leave the signal no say.
+        settings.setdefault("signal_to_background", 1)
     return kind(**settings)
+
+
+def chosen_strengths(fitted: Any) -> dict[str, float]:
+    """What "auto" settled on."""
+    automatic = (name for name, value in fitted.get_params().items() if value == "auto")
+    return {name: getattr(fitted, f"{name}_") for name in automatic if hasattr(fitted, f"{name}_")}
 
 
 def save(estimator: Any, analysis: Analysis, test_fraction: float | None = None) -> None:

@@ -52,6 +52,13 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
+def _described(estimator: Any) -> str:
+    """The settings are in the configuration, further down."""
+    if inner := getattr(estimator, "estimator", None) or getattr(estimator, "base_reweighter", None):
+        return type(inner).__name__ + (f", {estimator.n_folds} folds" if hasattr(estimator, "n_folds") else "")
+    return type(estimator).__name__ if hasattr(estimator, "fit") else "a model that was trained elsewhere"
+
+
 class Report:
     def __init__(self, analysis: Analysis, estimator: Any, datasets: pd.DataFrame, about_events: str = "") -> None:
         self._analysis, self._estimator = analysis, estimator
@@ -73,10 +80,10 @@ class Report:
             return
         shares = pd.Series(self._estimator.feature_importances_, self._estimator.model_.features)
         shown = shares.sort_values(ascending=False, kind="stable").iloc[:_MOST_BARS]
-        labels = [name if len(name) <= _LONGEST_LABEL else f"{name[: _LONGEST_LABEL - 1]}…" for name in shown.index]
+        labels = [plain(name, _LONGEST_LABEL) for name in shown.index]
         with panels(figsize=(6.4, max(3, 1 + 0.28 * len(shown)))) as (figure, (ax,)):
             ax.barh(np.arange(len(shown)), 100 * shown)
-            ax.set_yticks(np.arange(len(shown)), map(plain, labels), fontsize="small")
+            ax.set_yticks(np.arange(len(shown)), labels, fontsize="small")
             ax.set(xlabel="Importance [%]", ylim=(len(shown) - 0.4, -0.6))
             ax.tick_params(axis="y", which="both", length=0)
         rest = f" These are the first {_MOST_BARS} of {len(shares)}." if len(shares) > _MOST_BARS else ""
@@ -87,7 +94,7 @@ class Report:
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
         page = environment.from_string(Path(__file__).with_name("report.html").read_text(encoding="utf-8")).render(
             analysis=self._analysis,
-            estimator=" ".join(repr(self._estimator).split()),
+            estimator=_described(self._estimator),
             headlines=self._headlines,
             sections=[*self._sections, self._events],
             version=__version__,

@@ -1,6 +1,6 @@
 """Which events a model trains on, and the scores of those that it has and has not seen."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -65,20 +65,25 @@ def score_events(
         if members:
             by_first_member.append(_scored(replace(piece, varied={}), members[0], ()))
 
-    def gathered(parts: Iterable[Piece], *, whole: bool = False) -> LabelledEvents:
-        kept = list(parts)
-        survey = Survey(plan if whole else plan.with_variations([]), kept, [SCORE, *(spectators if whole else ())])
-        return gather(survey, kept)
+    def gathered(
+        every: list[Piece], part: Callable[[Piece], Piece] = lambda piece: piece, *, bare: bool = False
+    ) -> LabelledEvents:
+        """`bare` leaves out the variations and the spectators."""
+        every = [replace(piece, varied={}) for piece in every] if bare else every
+        survey = Survey(plan.with_variations([]) if bare else plan, features=[SCORE, *(() if bare else spectators)])
+        for piece in every:
+            survey.add(piece, part)
+        return gather(survey, map(part, every))
 
     if members:
         first = Part([0], len(members), estimator.seed_)
-        seen, unseen = (gathered(map(part, by_first_member)) for part in (first.rest, first))
-        return Scored(gathered(scored, whole=True), (seen, unseen))
+        seen, unseen = (gathered(by_first_member, part, bare=True) for part in (first.rest, first))
+        return Scored(gathered(scored), (seen, unseen))
     if not test_fraction:
-        return Scored(gathered(scored, whole=True), None)
+        return Scored(gathered(scored), None)
     held_out = Part.held_out(test_fraction)
-    test = gathered(map(held_out, scored), whole=True)
-    return Scored(test, (gathered(held_out.rest(replace(piece, varied={})) for piece in scored), test))
+    test = gathered(scored, held_out)
+    return Scored(test, (gathered(scored, held_out.rest, bare=True), test))
 
 
 def _scored(piece: Piece, model: _core.Model, spectators: Sequence[str]) -> Piece:

@@ -2,7 +2,7 @@
 
 import ctypes
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hepboost._tables import BinnedFeatures
-from hepboost._validation import Table, as_numbers, check_total
+from hepboost._validation import Table, check_total
 from hepboost.io._datasets import AnyVaried
 from hepboost.io._pieces import Piece, Pieces, Rows
 from hepboost.io._plan import Datasets, Direction, Member, Plan
@@ -72,6 +72,8 @@ class Survey:
         self.features = features or plan.features
         self.counts = dict.fromkeys(plan.members, 0)
         self.totals = dict.fromkeys(plan.members, 0.0)
+        self._whole_counts, self._whole_totals = dict(self.counts), dict(self.totals)
+        self._bad_weights = dict(self.counts)
         self.has_weights = any(member.dataset.expected_yield for member in plan.members)
         self.separate: set[Direction] = set()
         """The directions that are not row for row with the nominal events."""
@@ -84,11 +86,20 @@ class Survey:
         for piece in pieces:
             self.add(piece)
 
-    def add(self, piece: Piece) -> None:
-        if (nominal := piece.nominal) is None:
+    def add(self, piece: Piece, part: Callable[[Piece], Piece] = lambda whole: whole) -> None:
+        """Take in a `part` of the piece. Expected yields refer to the whole, as a part may lack a small dataset."""
+        if piece.nominal is None:
             return
+        self._whole_counts[piece.member] += len(piece.nominal)
+        weights = _weights(piece.nominal)
+        is_finite = np.isfinite(weights)
+        self._whole_totals[piece.member] += weights.sum(where=is_finite)
+        self._bad_weights[piece.member] += len(weights) - int(np.count_nonzero(is_finite))
+        piece = part(piece)
+        nominal = piece.nominal
+        assert nominal is not None
         self.counts[piece.member] += len(nominal)
-        self.totals[piece.member] += len(nominal) if nominal.weights is None else nominal.weights.sum()
+        self.totals[piece.member] += 0 if self._bad_weights[piece.member] else _weights(nominal).sum()
         self.has_weights |= nominal.weights is not None
         self._sample(nominal)
         for direction in piece.varied.keys() & self.plan.directions:
@@ -115,19 +126,32 @@ class Survey:
     def edge_sample(self) -> NDArray[np.floating]:
         return np.concatenate(self._edge_rows)
 
-    def check_counts(self) -> None:
+    def check(self) -> None:
+        """The whole comes first, so that a message counts the user's events and not a fold's."""
+        for member, count in self._bad_weights.items():
+            if count:
+                raise ValueError(
+                    f"the weight {member.dataset.weight!r} of {member.name} is NaN or infinite for {count} of "
+                    f"{self._whole_counts[member]} events"
+                )
         for group in self.plan.groups:
             members = [member for member in self.counts if member.group == group]
-            if not any(self.counts[member] for member in members):
+            if not (count := sum(self._whole_counts[member] for member in members)):
                 selection = members[0].dataset.selection
                 raise ValueError(f"The {group} has no events" + (f" that pass {selection!r}" if selection else ""))
+            check_total(sum(self._whole_totals[m] * self.factor(m) for m in members), count, f"the {group}")
+            if sum(self.totals[member] * self.factor(member) for member in members) <= 0:
+                raise ValueError(
+                    f"The {group} ({count} events) is too small to split into training and test events"
+                    + (", or its event_id has too few distinct values" if self.plan.has_ids else "")
+                )
 
     def factor(self, member: Member) -> float:
         """What takes the dataset to its expected yield. Its variations get the same, and keep their change in rate."""
-        if member.dataset.expected_yield is None or not np.isfinite(self.totals[member]):
+        if member.dataset.expected_yield is None:
             return 1
-        check_total(self.totals[member], self.counts[member], member.name)
-        return member.dataset.expected_yield / self.totals[member]
+        check_total(self._whole_totals[member], self._whole_counts[member], member.name)
+        return member.dataset.expected_yield / self._whole_totals[member]
 
 
 def _same(first: NDArray[Any] | None, second: NDArray[Any] | None) -> bool:
@@ -136,7 +160,7 @@ def _same(first: NDArray[Any] | None, second: NDArray[Any] | None) -> bool:
 
 def gather(survey: Survey, pieces: Iterable[Piece], max_bins: int | None = None) -> LabelledEvents:
     """The second pass."""
-    survey.check_counts()
+    survey.check()
     plan, names, size = survey.plan, survey.features, sum(survey.counts.values())
     binned = (
         None if max_bins is None else BinnedFeatures.reserve(_frame(survey.edge_sample, names), size, max_bins=max_bins)
@@ -169,7 +193,6 @@ def gather(survey: Survey, pieces: Iterable[Piece], max_bins: int | None = None)
 
     stops = np.cumsum(list(survey.counts.values()))
     places = {m: slice(stop - count, stop) for (m, count), stop in zip(survey.counts.items(), stops, strict=True)}
-    _check_weights(survey, weights, places)
     y = np.repeat(np.array([member.label for member in plan.members], np.int8), list(survey.counts.values()))
     variations = [_variation(varied, directions, ids, places) for varied in plan.variations]
     summary = pd.DataFrame(
@@ -192,17 +215,6 @@ def _frame(matrix: NDArray[np.floating], names: Sequence[str]) -> pd.DataFrame:
 
 def _weights(rows: Rows) -> NDArray[np.float64]:
     return np.ones(len(rows)) if rows.weights is None else rows.weights
-
-
-def _check_weights(survey: Survey, weights: NDArray[np.float64] | None, places: dict[Member, slice]) -> None:
-    if weights is None:
-        return
-    for member, place in places.items():
-        as_numbers(weights[place], survey.counts[member], f"the weight {member.dataset.weight!r} of {member.name}")
-    for group in survey.plan.groups:
-        members = [member for member in places if member.group == group]
-        total = sum(survey.totals[member] * survey.factor(member) for member in members)
-        check_total(total, sum(survey.counts[member] for member in members), f"the {group}")
 
 
 class _Collector:

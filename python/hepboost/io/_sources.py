@@ -75,7 +75,9 @@ def _matches(pattern: str) -> list[str]:
         raise IsADirectoryError(f"{pattern} is a folder. Name its files, as in {path / '*.root'}")
     if matches := [str(path)] if path.exists() else sorted(glob.glob(str(path), recursive=True)):  # noqa: PTH207
         return matches
-    nearest = path.parent.is_dir() and nearest_name(path.name, (other.name for other in path.parent.iterdir()))
+    # A shared suffix alone makes no likeness.
+    others = {other.name.removesuffix(path.suffix): other.name for other in path.parent.glob("*")}
+    nearest = others.get(nearest_name(path.stem, others) or "")
     raise FileNotFoundError(f"No file matches {pattern}" + (f". Did you mean {nearest!r}?" if nearest else ""))
 
 
