@@ -175,6 +175,15 @@ def test_plots_leave_the_global_style_and_take_any_name(result, tmp_path):
     assert dict(mpl.rcParams) | {"backend": None} == before | {"backend": None}
 
 
+def test_plot_marks_the_choice_of_no_cut(tmp_path):
+    scores, y, w, *_ = Toy().draw(4000, seed=0)
+    result = evaluate_scores(-scores, y, w)
+    ax = result.plot()
+    assert result.cut == -np.inf
+    assert np.isfinite(ax.lines[0].get_xydata()[result.cut_index]).all()
+    save(ax, tmp_path / "plot.png", dpi=30)
+
+
 def test_workspace_holds_the_histograms(result):
     scores, y, w, up, _ = Toy().draw(40_000, seed=0)
     edges = study.bin_edges(result, 6)

@@ -34,7 +34,7 @@ class Histograms:
                 raise ValueError(f"column {column!r} of {what} must hold one number per event, but is a {kind}")
 
         # Aliases keep users' column names out of the C++.
-        frame = frame.Alias("hepboost_w", columns.weight) if columns.weight else frame.Define("hepboost_w", "1.0")
+        frame = frame.Define("hepboost_one", "1.0").Alias("hepboost_w", columns.weight or "hepboost_one")
         if columns.event_id:
             frame = frame.Alias("hepboost_id", columns.event_id)
         frame = frame.Define("hepboost_group", group_expression("hepboost_id" if columns.event_id else "rdfentry_"))
@@ -51,14 +51,17 @@ class Histograms:
                 .Define("hepboost_z", "std::isnan(hepboost_x) || !std::isfinite(hepboost_w) ? 1. : double(hepboost_w)")
             )
             self._nominal[score] = filled.Histo2D(model, "hepboost_x", "hepboost_y", "hepboost_z")
-            self._counts[score] = filled.Histo1D(model[:4], "hepboost_x")
+            # Of the same type as the other, because each type of histogram takes seconds to compile.
+            self._counts[score] = filled.Histo2D(
+                (*model[:4], 1, 0.0, 2.0), "hepboost_x", "hepboost_one", "hepboost_one"
+            )
             if follows_vary:
                 self._varied[score] = ROOT.RDF.Experimental.VariationsFor(self._nominal[score])
         self.handle = self._counts[columns.scores[0]]
 
     def counts(self, score: str) -> np.ndarray:
         """The number of events that pass each cut."""
-        return above_each_cut(self._array(self._counts[score].GetValue().GetArray(), 1)[0])
+        return above_each_cut(self._array(self._counts[score].GetValue().GetArray(), 3)[1])
 
     def squares(self, score: str) -> np.ndarray:
         """Squared weights by group and cut."""
