@@ -114,6 +114,21 @@ def odd_names():
     np.testing.assert_array_equal(frame.AsNumpy(["score"])["score"], staircase(name).score(values[:, None]))
 
 
+def thresholds():
+    """A double on a cut, or one that rounds onto it, takes the same branch as in an array."""
+    model = staircase("x")
+    cuts = np.float32(np.arange(-10.01, 10, 0.05)).astype(float)
+    values = np.concatenate([cuts, cuts * (1 - 1e-9), cuts * (1 + 1e-9), cuts * (1 - 2e-7)])
+    frame = define(ROOT.RDF.FromNumpy({"x": values}), "score", model)
+    np.testing.assert_array_equal(frame.AsNumpy(["score"])["score"], model.score(values[:, None]))
+
+
+def one_copy():
+    text = (FIXTURES / "logistic.json").read_text()
+    first, second = (ROOT.hepboost.rdf.kept(ROOT.hepboost.rdf.keep(text)) for _ in range(2))
+    assert ROOT.addressof(first) == ROOT.addressof(second)
+
+
 def errors():
     for model, options, cause in [
         (staircase("Jet_tp[0]"), {}, "Jet_pt"),
@@ -163,4 +178,6 @@ if __name__ == "__main__":
         varied(X)
         expressions()
         odd_names()
+        thresholds()
+        one_copy()
         errors()

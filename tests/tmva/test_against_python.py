@@ -112,3 +112,12 @@ def test_events_are_gained_and_lost_at_the_cut():
     varied = (scaled(offered, factor).query("a > 4") for factor in (1.1, 0.9))
     samples = (Sample(v[jobs.FEATURES], v.y, v.w, nominal_rows=nominal.index.get_indexer(v.index)) for v in varied)
     assert_same(jobs.train(data, PENALISED), sabdt(), Variation("scale", *samples), training=nominal, labels=nominal.y)
+
+
+def test_negative_weights_keep_their_sign_in_variations():
+    background = BACKGROUND.assign(w=BACKGROUND.w.where(BACKGROUND.event % 5 > 0, -0.3))
+    data = jobs.loader(SIGNAL, background)
+    data.AddVariationWeights("rate", "w*b/4", "", "Background")
+    training, _ = jobs.halves(SIGNAL, background)
+    varied = Variation("rate", up_weight=training.w * training.b / 4, applies_to="background")
+    assert_same(jobs.train(data, PENALISED), sabdt(), varied, training=training)

@@ -146,7 +146,7 @@ def test_the_log_has_the_ranking_and_the_choice(capfd):
     job.BookMethod(varied_loader(variables=["c", "a", "0*b"]), "SABDT", "own", "NTrees=10")
     job.TrainAllMethods()
     log = capfd.readouterr().out
-    assert "Cross-validated AAMS" in log
+    assert f"yields of {SIGNAL.w.astype(float).sum():g} signal and {BACKGROUND.w.astype(float).sum():g} back" in log
     assert "Trained with LambdaCut=" in log
     ranking = [
         [cell.strip() for cell in line.split(":")[2:]]

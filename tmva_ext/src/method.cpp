@@ -203,7 +203,7 @@ private:
 
         hand_over(result_, settings.method, *this);
         model_ = as_model();
-        report();
+        report(settings);
     }
 
     [[nodiscard]] Model as_model() const {
@@ -217,15 +217,20 @@ private:
         return Model({features, TreeSum{result_.forest, Link::logistic, votes, result_.tree_weights}});
     }
 
-    void report() const {
-        const Method method = options_.settings.method;
-        if (!result_.candidates.empty()) Log() << kINFO << "Cross-validated AAMS of the candidates:" << Endl;
+    void report(const BoostSettings& settings) const {
+        const Method method = settings.method;
+        if (const auto& yields = settings.expected_yields; yields && !result_.candidates.empty())
+            Log() << kINFO
+                  << std::format("Cross-validated AAMS of the candidates, for the trees' yields of {:g} signal and "
+                                 "{:g} background events:",
+                                 (*yields)[1], (*yields)[0])
+                  << Endl;
         for (const auto& candidate : result_.candidates)
             Log() << kINFO << std::format("  {:7.3f}  {}", candidate.aams, as_options(candidate.strengths, method))
                   << Endl;
         if (options_.uses_variations)
             Log() << kINFO << "Trained with " << as_options(result_.strengths, method) << Endl;
-        if (std::cmp_less(GetNTrees(), options_.settings.trees))
+        if (std::cmp_less(GetNTrees(), settings.trees))
             Log() << kINFO << "Boosting ended after " << GetNTrees() << " trees" << Endl;
     }
 
