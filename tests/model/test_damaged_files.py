@@ -32,6 +32,11 @@ def with_estimator(**changes):
     return json.dumps(file | {"estimator": file["estimator"] | changes})
 
 
+def with_model(**changes):
+    empty = {"kind": "committee", "width": 0, "features": ["a"], "forests": [{"bias": 0, "trees": []}]}
+    return json.dumps({"format": "hepboost", "version": 1, "model": empty | changes})
+
+
 def chain(depth):
     return with_tree([0, *[-1, 0] * (depth - 1), -1, -1], [1, *range(2, 2 * depth + 2)], [0] * (2 * depth + 1))
 
@@ -54,6 +59,9 @@ DAMAGED = {
     "feature that the model lacks": with_tree([9, -1, -1], [1, 0, 0], [0, 0, 0]),
     "not finite": with_tree([-1], [0], [1e300]),
     "200 levels": chain(201),
+    "100,000 features": with_model(features=["a"] * 100_001),
+    "100,000 forests": with_model(forests=[{"bias": 0, "trees": []}] * 100_001),
+    "1,000 folds": with_model(kind="folds", seed=0, members=[json.loads(with_model())["model"]] * 1001),
     "64 levels": '{"a":' * 100_000,
     "4 million lists": '{"a":[' + "[]," * 4_000_000,
     "'system' is not a class": with_estimator(**{"class": "system"}),
@@ -71,6 +79,7 @@ DAMAGED = {
     "the method MLP": XML.replace("BDT::", "MLP::"),
     "BoostType=Magic": XML.replace(">Grad<", ">Magic<"),
     "the transform Rearrange": XML.replace('ons="0"/>', 'ons="1"><Transform Name="Rearrange"/></Transformations>'),
+    "100 transforms": XML.replace('ons="0"/>', 'ons="101">' + '<Transform Name="Id"/>' * 101 + "</Transformations>"),
     "VarTransform=D but no transform": XML.replace("<Options>", '<Options><Option name="VarTransform">D</Option>'),
     "the option Normalise": XML.replace("<Options>", '<Options><Option name="Normalise">True</Option>'),
     "as many trees": XML.replace('NTrees="', 'NTrees="9999'),

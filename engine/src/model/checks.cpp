@@ -7,6 +7,7 @@ namespace {
 
 constexpr std::size_t most_features = 100'000;
 constexpr std::size_t most_forests = 100'000;
+constexpr std::size_t most_folds = 1000;
 
 /// Returns the largest size of a leaf's value.
 float check_tree(const Tree& tree, std::size_t columns) {
@@ -77,6 +78,7 @@ void check_kind(const Median& median, const Model::Definition&, std::size_t colu
 
 void check_kind(const Folds& folds, const Model::Definition& definition, std::size_t) {
     require(!folds.members.empty(), "a k-fold model has no members");
+    require(folds.members.size() <= most_folds, "the model has more than the limit of 1,000 folds");
     require(definition.transforms.empty(), "a k-fold model has no transforms of its own");
     const Model& first = folds.members.front();
     for (const Model& member : folds.members) {
