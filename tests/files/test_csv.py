@@ -76,6 +76,12 @@ def test_what_is_ambiguous_or_broken_is_named(tmp_path, message):
         read(tmp_path, REFUSED[message])
 
 
+def test_a_column_that_is_mostly_no_numbers_shows_one_of_those(tmp_path):
+    (tmp_path / "a.csv").write_text("pt,eta\n1,1.5\n2,(0.5)\n3,(1.5)\n")
+    with pytest.raises(ValueError, match=r"such as '\(0.5\)'"):
+        io.read(tmp_path / "a.csv", selection="eta")
+
+
 def test_blocks_keep_every_row_and_the_line_numbers(tmp_path, monkeypatch):
     monkeypatch.setattr(_csv, "_BLOCK_CHARACTERS", 1000)
     text = "event,x\n" + "".join(f"{2**63 - 1000 + row},{row}\n\n" for row in range(2000))

@@ -132,3 +132,9 @@ def test_nanoaod(data_dir, name):
     assert found["Sum$(Muon_tightId)"].tolist() == [sum(event["Muon_tightId"]) for event in expected]
     assert found["Jet_pt[1]"].tolist() == [event["Jet_pt"][1] for event in expected]
     assert len(io.read(data_dir / name).columns) > 500
+
+
+def test_a_suffix_alone_suggests_no_file(tmp_path):
+    (tmp_path / "data.root").touch()
+    with pytest.raises(FileNotFoundError, match=r"mc\.root$"):
+        io.read(tmp_path / "mc.root")

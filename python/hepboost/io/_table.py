@@ -41,7 +41,8 @@ class Chunk:
     def numbers(self, expression: Expression) -> NDArray[Any]:
         result = self.values(expression)
         if is_text(result) and self.size:
-            raise expression.error(f"it holds text, such as {result[0]!r}, where numbers are needed")
+            example = next((text for text in result if not re.fullmatch(r"[-+]?[\d.]*", text)), result[0])
+            raise expression.error(f"it holds text, such as {example!r}, where numbers are needed")
         return result
 
     def passing(self, selection: Expression | None) -> NDArray[np.bool]:
