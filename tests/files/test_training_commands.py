@@ -162,6 +162,14 @@ def test_a_dataset_of_one_event_keeps_its_expected_yield(hepboost, samples, undr
     assert re.search(r"<td>rare</td>[^.]*<td>1</td>\s*<td>7.5</td>", Path("analysis.report.html").read_text())
 
 
+def test_the_shape_is_also_drawn_at_a_tight_cut(monkeypatch):
+    legends = {}
+    monkeypatch.setattr(Section, "add_figure", lambda _, ax, name: legends.update({name: ax.get_legend().get_texts()}))
+    X = pd.DataFrame({_judging.SCORE: np.arange(1000), "mass": np.arange(1000) % 50})
+    _judging._draw_flatness(Section("", ""), _judging._Class(X, np.ones(1000)), ["mass"], cut=990)
+    assert legends["Shape of mass after cuts"][-1].get_text() == "1% pass"
+
+
 def test_a_constant_variable_still_gets_its_report(hepboost, samples, undrawn):
     write(TOP, 'flat_in = "0 * mass"\n', SAMPLES, QUICK, "strength = 1")
     hepboost("train")

@@ -52,13 +52,14 @@ def judge(estimator: Any, analysis: Analysis, scored: Scored, test_fraction: flo
     report = Report(analysis, estimator, scored.test.datasets, about)
     classes = _classes(scored.test)
     _add_separation(report, classes, scored.seen_and_unseen)
+    cut = -np.inf
     try:
-        _add_significance(report, scored.test)
+        cut = _add_significance(report, scored.test)
     except ValueError as error:  # A sample can be too small for a cut, and the rest still holds.
         step(f"No significance: {error}")
         report.section("Significance", f"Not computed: {error}")
     if analysis.flat_in:
-        _add_flatness(report, {name: classes[name] for name in analysis.flat_for}, analysis.flat_in)
+        _add_flatness(report, {name: classes[name] for name in analysis.flat_for}, analysis.flat_in, cut)
     report.add_importances()
     _add_tuning(report, estimator)
     return report
@@ -132,7 +133,8 @@ def _plot_scores(seen: dict[str, _Class] | None, unseen: dict[str, _Class]) -> A
     return ax
 
 
-def _add_significance(report: Report, events: LabelledEvents) -> None:
+def _add_significance(report: Report, events: LabelledEvents) -> float:
+    """Returns the cut."""
     result = significance.evaluate(
         lambda X: X[SCORE], events.X, events.y, events.sample_weight, events.variations, event_id=events.event_id
     )
@@ -161,9 +163,10 @@ def _add_significance(report: Report, events: LabelledEvents) -> None:
         }
         section.add_table(table.assign(**changes).rename(columns=lambda name: names.get(name, name.replace("_", " "))))
         section.add_figure(study.plot_impacts(result), "Change of the background under each source")
+    return result.cut
 
 
-def _add_flatness(report: Report, classes: dict[str, _Class], variables: list[str]) -> None:
+def _add_flatness(report: Report, classes: dict[str, _Class], variables: list[str], cut: float) -> None:
     for name, events in classes.items():
         measure = uniform.cvm(events.scores, events.X[variables], events.weights)
         report.headline(f"CvM of the {name}", f"{measure.value:.2g} ({_p(measure.p_value)})")
@@ -173,17 +176,24 @@ def _add_flatness(report: Report, classes: dict[str, _Class], variables: list[st
             f"on average, and exceeds {measure.limit:.2g} one time in twenty.",
         )
         try:
-            _draw_flatness(section, events, variables)
+            _draw_flatness(section, events, variables, cut)
         except ValueError as error:  # A variable may be constant, and the rest still holds.
             step(f"No flatness plot: {error}")
             section.text += f" Not drawn: {error}."
 
 
-def _draw_flatness(section: Section, events: _Class, variables: list[str]) -> None:
+def _draw_flatness(section: Section, events: _Class, variables: list[str], cut: float) -> None:
+    efficiencies = [0.5, 0.2, 0.05]
+    # The measure hardly sees the tail, so a tight cut can carve a peak out of a sample that it calls flat.
+    if 0 < (at_cut := float(np.average(events.scores >= cut, weights=events.weights))) < min(efficiencies):
+        efficiencies.append(at_cut)
+        section.text += " The tightest cut among the shapes is the one chosen above."
     for variable in variables:
         arguments = events.scores, events.X[[variable]], events.weights
         section.add_figure(uniform.plot_efficiency(*arguments), f"Efficiency against {variable}")
-        section.add_figure(uniform.plot_shapes(*arguments), f"Shape of {variable} after cuts")
+        section.add_figure(
+            uniform.plot_shapes(*arguments, efficiencies=efficiencies), f"Shape of {variable} after cuts"
+        )
     if len(variables) == 2:
         ax = uniform.plot_efficiency_map(events.scores, events.X[variables], events.weights)
         section.add_figure(ax, "Efficiency over both variables")
