@@ -67,7 +67,7 @@ class Scan:
         table = self.comparison.table
         ax.errorbar(range(len(table)), table[column], table["error"] if column == "aams" else None, fmt="o-")
         ax.set_ylabel(_LABELS[column])
-        ax.set_ylim(bottom=0)
+        ax.set_ylim(0, 1.1 * ax.get_ylim()[1])
 
     def _draw_map(self, ax: Axes, column: str) -> None:
         values = self.comparison.table[column].to_numpy().reshape([len(each) for each in self.grid.values()])
