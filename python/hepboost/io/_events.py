@@ -1,6 +1,5 @@
 """Labelled events with their variations, gathered in two passes over the pieces."""
 
-import ctypes
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from hepboost._validation import Table, check_total
 from hepboost.io._datasets import AnyVaried
 from hepboost.io._pieces import Piece, Pieces, Rows
 from hepboost.io._plan import Datasets, Direction, Member, Plan
+from hepboost.io._table import release_freed_memory
 from hepboost.variation import Sample, Variation
 
 _EDGE_ROWS = 1 << 16
@@ -189,7 +189,7 @@ def gather(survey: Survey, pieces: Iterable[Piece], max_bins: int | None = None)
             ids[place] = rows.keys
     if start != size:
         raise ValueError("The files changed while they were being read")
-    _release_freed_memory()
+    release_freed_memory()
 
     stops = np.cumsum(list(survey.counts.values()))
     places = {m: slice(stop - count, stop) for (m, count), stop in zip(survey.counts.items(), stops, strict=True)}
@@ -201,12 +201,6 @@ def gather(survey: Survey, pieces: Iterable[Piece], max_bins: int | None = None)
         columns=["class", "events", "yield"],
     )
     return LabelledEvents(_frame(matrix, names) if binned is None else binned, y, weights, ids, variations, summary)
-
-
-def _release_freed_memory() -> None:
-    """glibc keeps the chunks' memory for reuse, which the large arrays of a training cannot make."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
 
 
 def _frame(matrix: NDArray[np.floating], names: Sequence[str]) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hepboost.io._expression import columns_of
 from hepboost.io._sources import Source, tables
-from hepboost.io._table import Kind
+from hepboost.io._table import Kind, release_freed_memory
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,7 +66,12 @@ def read(
     for values in _chunks(source, columns, selection, tree, friends):
         for name, column in values.items():
             parts.setdefault(name, []).append(column)
-    return pd.DataFrame({name: _joined(name, parts.pop(name)) for name in list(parts)}, copy=False)
+    joined = {}
+    for name in list(parts):
+        joined[name] = _joined(name, parts.pop(name))
+        if joined[name].nbytes > 1 << 20:
+            release_freed_memory()
+    return pd.DataFrame(joined, copy=False)
 
 
 def _chunks(

@@ -1,6 +1,7 @@
 """What every source of events offers, and the sources that are already in memory."""
 
 import abc
+import ctypes
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -48,6 +49,12 @@ class Chunk:
     def passing(self, selection: Expression | None) -> NDArray[np.bool]:
         valid = np.ones(self.size, dtype=bool) if self.valid is None else self.valid
         return valid if selection is None else valid & truth(self.numbers(selection))
+
+
+def release_freed_memory() -> None:
+    """glibc keeps the chunks' memory for reuse, which large arrays cannot make."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 class Table(abc.ABC):
