@@ -61,6 +61,14 @@ def large(events: Events, threads: int) -> Iterator[Row]:
         yield race(f"{len(y) * 5 // 6:,} × {X.shape[1]}, depth {depth}", X, y, threads, max_depth=depth)
 
 
+def sampling(events: Events, threads: int) -> Iterator[Row]:
+    """200 trees, with splits searched on a sample, as by default, and on every event."""
+    for depth in (3, 6):
+        model = BDTClassifier(n_estimators=200, max_depth=depth, n_jobs=threads)
+        sampled, whole = (contest(clone(model).set_params(split_sample=size), *events, None, 2) for size in (None, 0))
+        yield depth, *sampled, *whole
+
+
 def shapes(events: Events, threads: int) -> Iterator[Row]:
     """Unless a case says otherwise: 100,000 events and 200 trees of depth 4."""
     X, y = (values[:120_000] for values in events)
@@ -136,6 +144,7 @@ def stable(events: Events, threads: int) -> Iterator[Row]:
 
 PARTS = {
     "large": (large, RACE_HEADER),
+    "sampling": (sampling, ("Depth", "Default (s)", "AUC", "split_sample=0 (s)", "AUC")),
     "shapes": (shapes, RACE_HEADER),
     "source": (one_source, ("saBDT", "Time (s)", "Over λ = 0", "Memory (MB)")),
     "stable": (stable, ("Fit", "Time (s)", "Over one StableBDT fit")),

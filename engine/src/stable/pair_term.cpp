@@ -69,7 +69,11 @@ void PairTerm::add_curvature(LeafSystem& system, std::span<const std::uint16_t> 
 void PairTerm::fill_spans(std::vector<double>& histogram, std::span<const Spring> springs, ThreadPool& pool) const {
     sum_parts(pool, springs.size(), histogram, [&](double* sums, std::size_t begin, std::size_t end) {
         const std::size_t stride = shape_.stride();
-        for (const Spring spring : springs.subspan(begin, end - begin)) {
+        constexpr std::size_t ahead = 12;
+        for (std::size_t i = begin; i < end; ++i) {
+            const Spring spring = springs[i], coming = springs[std::min(i + ahead, end - 1)];
+            __builtin_prefetch(pooled_.table.row(coming.event));
+            __builtin_prefetch(pooled_.table.row(coming.copy));
             const std::uint8_t *event = pooled_.table.row(spring.event), *copy = pooled_.table.row(spring.copy);
             const double stiffness = spring.stiffness;
             for (const int feature : pooled_.shifts[spring.shift].moved_features) {
