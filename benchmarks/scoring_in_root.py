@@ -53,8 +53,17 @@ struct Loops {
 STOCK_EVENTS = 50_000
 
 
-def frame_of(X: Any) -> Any:
-    return ROOT.RDF.AsRNode(ROOT.RDF.FromNumpy({f"x{k}": np.ascontiguousarray(X[:, k]) for k in range(X.shape[1])}))
+def write_tree(X: Any, path: Path) -> str:
+    """With small clusters, so that threads can share the events."""
+    options = ROOT.RDF.RSnapshotOptions()
+    options.fAutoFlush = len(X) // 10
+    columns = {f"x{k}": np.ascontiguousarray(X[:, k]) for k in range(X.shape[1])}
+    ROOT.RDF.FromNumpy(columns).Snapshot("events", str(path), "", options)
+    return str(path)
+
+
+def frame_of(path: str) -> Any:
+    return ROOT.RDF.AsRNode(ROOT.RDataFrame("events", path))
 
 
 def time_column(frame: Any) -> float:
@@ -64,10 +73,11 @@ def time_column(frame: Any) -> float:
 
 def rows(X: Any, y: Any, threads: int, folder: Path) -> Iterator[list[object]]:
     few = X[:STOCK_EVENTS]
+    all_file, few_file = write_tree(X, folder / "all.root"), write_tree(few, folder / "few.root")
 
-    def row(name: str, ours: float, stock: float) -> list[object]:
-        ours, stock = 1e9 * ours / len(X), 1e9 * stock / len(few)
-        return [name, ours, stock, stock / ours]
+    def row(name: str, ours: float, stock: float, reading: float = 0) -> list[object]:
+        ours, stock, reading = 1e9 * ours / len(X), 1e9 * stock / len(few), 1e9 * reading / len(X)
+        return [name, ours, stock, stock / ours, reading]
 
     for depth in (3, 6):
         path = str(folder / f"{depth}.weights.xml")
@@ -79,10 +89,14 @@ def rows(X: Any, y: Any, threads: int, folder: Path) -> Iterator[list[object]]:
         for count in (1, threads):
             if count > 1:
                 ROOT.EnableImplicitMT(count)
-            ours = time_column(ROOT.hepboost.Define(frame_of(X), "score", path))
-            stock = time_column(loops.stock_column[X.shape[1]](frame_of(few)))
-            yield row(f"RDataFrame, depth {depth}, {count} thread(s)", ours, stock)
-            ROOT.DisableImplicitMT()
+            ours = time_column(ROOT.hepboost.Define(frame_of(all_file), "score", path))
+            stock = time_column(loops.stock_column[X.shape[1]](frame_of(few_file)))
+            reading = time_column(
+                frame_of(all_file).Define("score", "+".join(["0.0", *map(str, loops.model.features())]))
+            )
+            yield row(f"RDataFrame, depth {depth}, {count} thread(s)", ours, stock, reading)
+            if count > 1:
+                ROOT.DisableImplicitMT()
 
 
 if __name__ == "__main__":
@@ -91,4 +105,6 @@ if __name__ == "__main__":
     ROOT.gInterpreter.Declare(LOOPS)
     with tempfile.TemporaryDirectory() as scratch:
         results = rows(*harness.events(options), options.threads, Path(scratch))
-        harness.print_table(["Case", "hepboost, ns per event", "TMVA, ns per event", "Ratio"], results)
+        harness.print_table(
+            ["Case", "hepboost, ns per event", "TMVA, ns per event", "Ratio", "Of that, reading"], results
+        )

@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 os.environ.setdefault("MPLBACKEND", "agg")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Its thread also hangs the exit of each worker that TMVA forks.
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores Ctrl-C, which some tests send.
 
 
 def pytest_addoption(parser):

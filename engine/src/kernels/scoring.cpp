@@ -297,24 +297,69 @@ template <std::size_t Size>
     return c ? of_four(group.exits + 1, 2) : of_four(group.exits, 2);
 }
 
+/// Bit n says whether the event goes right at the twig's node n. Higher bits mean nothing.
 template <std::size_t Size>
-float sum_groups(const Group* groups, std::size_t count, const Node* nodes, const float* event) {
+[[gnu::always_inline]] inline unsigned choices_in(const Twig& twig, const float* event) {
+#ifdef __AVX2__
+    if constexpr (Size <= 8 * width) {
+        const auto* start = reinterpret_cast<const float*>(&twig);
+        const Floats values = look_up<Size>(event, load<Words>(start)), thresholds = load<Floats>(start + 8);
+#ifdef __AVX512F__
+        return _mm512_cmp_ps_mask(values, thresholds, _CMP_GE_OQ);
+#else
+        return _mm256_movemask_ps(as<__m256>(values >= thresholds));
+#endif
+    }
+#endif
+    unsigned choices = 0;
+    for (std::size_t node = 0; node < 7; ++node)
+        choices |= unsigned{event[twig.features[node]] >= twig.thresholds[node]} << node;
+    return choices;
+}
+
+/// By the choices in a twig, the leaf that they lead to.
+constexpr auto twig_leaves = [] {
+    struct {
+        std::uint8_t at[128];
+    } leaves{};
+    for (unsigned choices = 0; choices < 128; ++choices) {
+        unsigned node = 0;
+        while (node < 7)
+            node = 2 * node + 1 + (choices >> node & 1);
+        leaves.at[choices] = node - 7;
+    }
+    return leaves;
+}();
+
+template <std::size_t Size>
+float sum_groups(const Group* groups, std::size_t count, const Twig* twigs, const Node* nodes, const float* event) {
     Floats partial[group_trees / width] = {};
-    for (const Group* group = groups; group != groups + count; ++group) {
-        alignas(64) std::uint32_t exits[group_trees];
-        for (std::size_t lane = 0; lane < group_trees; lane += width)
-            store(exits + lane, exits_of<Size>(*group, lane, event));
-        if (group->levels_below > 0) {
-            descend(nodes, exits, group->trees, group->levels_below,
-                    [&](std::size_t, std::size_t feature) { return event[feature]; });
+    // Each stage runs over a batch, so that its loads need not wait for the stores of the one before.
+    constexpr std::size_t batch = 16;
+    for (std::size_t first = 0; first < count; first += batch) {
+        const std::size_t size = count - first < batch ? count - first : batch;
+        alignas(64) std::uint32_t exits[batch][group_trees];
+        for (std::size_t k = 0; k < size; ++k)
             for (std::size_t lane = 0; lane < group_trees; lane += width)
-                partial[lane / width] += [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
-                    return Floats{nodes[exits[lane + Lane]].value...};
-                }(std::make_index_sequence<width>());
-        } else {
-            for (std::size_t lane = 0; lane < group_trees; lane += width)
-                partial[lane / width] += load<Floats>(exits + lane);
+                store(exits[k] + lane, exits_of<Size>(groups[first + k], lane, event));
+        for (std::size_t k = 0; k < size; ++k) {
+            const std::uint32_t levels = groups[first + k].levels_below;
+            if (levels > Twig::most_levels) {
+                descend(nodes, exits[k], groups[first + k].trees, levels,
+                        [&](std::size_t, std::size_t feature) { return event[feature]; });
+                for (std::uint32_t& exit : exits[k])
+                    exit = as<std::uint32_t>(nodes[exit].value);
+            } else if (levels > 0) {
+                for (std::uint32_t& exit : exits[k]) {
+                    std::uint32_t leaf = twig_leaves.at[choices_in<Size>(twigs[exit], event) % 128];
+                    asm("" : "+r"(leaf)); // As in descend.
+                    exit = as<std::uint32_t>(twigs[exit].leaves[leaf]);
+                }
+            }
         }
+        for (std::size_t k = 0; k < size; ++k)
+            for (std::size_t lane = 0; lane < group_trees; lane += width)
+                partial[lane / width] += load<Floats>(exits[k] + lane);
     }
     float sum = 0;
     for (std::size_t lane = 0; lane < group_trees; ++lane)
@@ -323,14 +368,15 @@ float sum_groups(const Group* groups, std::size_t count, const Node* nodes, cons
 }
 
 template <std::size_t Size = 8>
-float sum_event(const Group* groups, std::size_t count, const Node* nodes, const float* event, std::size_t features) {
+float sum_event(const Group* groups, std::size_t count, const Twig* twigs, const Node* nodes, const float* event,
+                std::size_t features) {
     if constexpr (Size > 8 * width) {
-        return sum_groups<std::size_t{1} << 31>(groups, count, nodes, event);
+        return sum_groups<std::size_t{1} << 31>(groups, count, twigs, nodes, event);
     } else {
-        if (features > Size) return sum_event<2 * Size>(groups, count, nodes, event, features);
+        if (features > Size) return sum_event<2 * Size>(groups, count, twigs, nodes, event, features);
         alignas(64) float padded[Size < width ? width : Size] = {};
         __builtin_memcpy(padded, event, features * sizeof(float));
-        return sum_groups<Size>(groups, count, nodes, padded);
+        return sum_groups<Size>(groups, count, twigs, nodes, padded);
     }
 }
 

@@ -40,9 +40,19 @@ struct Crown {
 struct alignas(64) Group {
     std::uint32_t features[7][group_trees];
     float thresholds[7][group_trees];
-    std::uint32_t exits[8][group_trees]; ///< Leaf values or, with levels_below, node indices.
+    std::uint32_t exits[8][group_trees]; ///< Leaf values or, with levels_below, indices of twigs or nodes.
     std::uint32_t trees;
     std::uint32_t levels_below;
+};
+
+/// What follows an exit of a group with at most three levels below, filled up to be complete and numbered like the
+/// group's nodes. An event meets all seven splits at once.
+struct alignas(32) Twig {
+    static constexpr std::uint32_t most_levels = 3;
+
+    std::uint32_t features[8];
+    float thresholds[8];
+    float leaves[8];
 };
 
 struct Tables {
@@ -61,7 +71,7 @@ struct Kernels {
                      std::uint8_t* bytes);
     void (*sum_block)(const Tables& tables, const Crown* crowns, std::size_t trees, const float* columns,
                       const std::uint8_t* bytes, float* sums);
-    float (*sum_event)(const Group* groups, std::size_t count, const Node* nodes, const float* event,
+    float (*sum_event)(const Group* groups, std::size_t count, const Twig* twigs, const Node* nodes, const float* event,
                        std::size_t features);
     /// Replaces each value by sigmoid(value / width) or, at width zero, by value > 0.
     void (*vote)(float* values, std::size_t count, float width);

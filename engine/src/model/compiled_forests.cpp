@@ -95,13 +95,31 @@ struct CompiledForests::Compiler {
         result.crowns_.push_back(crown);
     }
 
-    /// A leaf above the third level becomes splits that nothing passes.
-    static void fill_lane(Group& group, std::size_t lane, const Tree& tree, std::uint32_t root, int index,
-                          std::size_t slot) {
+    /// A leaf above the last level becomes splits that nothing passes.
+    static void fill_twig(Twig& twig, const Tree& tree, int index, std::size_t slot) {
+        const Node& node = tree.nodes[index];
+        if (constexpr std::size_t splits = (1U << Twig::most_levels) - 1; slot >= splits) {
+            twig.leaves[slot - splits] = node.value;
+            return;
+        }
+        twig.features[slot] = node.is_leaf() ? 0 : node.feature;
+        twig.thresholds[slot] = node.is_leaf() ? unreachable : node.threshold;
+        fill_twig(twig, tree, node.is_leaf() ? index : node.left, 2 * slot + 1);
+        if (!node.is_leaf()) fill_twig(twig, tree, node.left + 1, 2 * slot + 2);
+    }
+
+    std::uint32_t exit_to(const Group& group, const Tree& tree, std::uint32_t root, int index) {
+        if (group.levels_below == 0) return std::bit_cast<std::uint32_t>(tree.nodes[index].value);
+        if (group.levels_below > Twig::most_levels) return root + index;
+        fill_twig(result.twigs_.emplace_back(), tree, index, 0);
+        return result.twigs_.size() - 1;
+    }
+
+    /// Leaves are filled up as in a twig.
+    void fill_lane(Group& group, std::size_t lane, const Tree& tree, std::uint32_t root, int index, std::size_t slot) {
         const Node& node = tree.nodes[index];
         if (slot >= std::size(group.features)) {
-            group.exits[slot - std::size(group.features)][lane] =
-                group.levels_below > 0 ? root + index : std::bit_cast<std::uint32_t>(node.value);
+            group.exits[slot - std::size(group.features)][lane] = exit_to(group, tree, root, index);
             return;
         }
         group.features[slot][lane] = node.is_leaf() ? 0 : node.feature;
@@ -133,7 +151,9 @@ CompiledForests::CompiledForests(std::span<const Forest> forests, std::size_t co
             compiler.collect_thresholds(tree, 0, kernels_.crown_levels);
     compiler.add_byte_columns();
 
-    nodes_.push_back({0, unreachable, 0, 0}); // Where a group's unused lanes end.
+    // Where a group's unused lanes end.
+    nodes_.push_back({0, unreachable, 0, 0});
+    twigs_.emplace_back();
     for (const Forest& forest : forests) {
         for (std::size_t begin = 0; begin < forest.trees.size(); begin += group_trees)
             compiler.add_group({&forest.trees[begin], std::min(group_trees, forest.trees.size() - begin)});

@@ -26,8 +26,8 @@ public:
 
     [[nodiscard]] float sum(std::size_t forest, const float* event) const {
         const std::size_t first = first_groups_[forest];
-        return kernels_.sum_event(groups_.data() + first, first_groups_[forest + 1] - first, nodes_.data(), event,
-                                  columns_);
+        return kernels_.sum_event(groups_.data() + first, first_groups_[forest + 1] - first, twigs_.data(),
+                                  nodes_.data(), event, columns_);
     }
 
     /// Takes up to scoring::block_events events: those at `first` plus each of `rows` or, without those, from there on.
@@ -49,6 +49,7 @@ private:
     std::vector<std::uint32_t> slot_columns_;
     std::vector<std::int8_t> slot_limits_;
     std::vector<float> numbers_;
+    std::vector<scoring::Twig> twigs_;
     std::vector<Node> nodes_;
 };
 
