@@ -106,5 +106,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         results = rows(*harness.events(options), options.threads, Path(scratch))
         harness.print_table(
-            ["Case", "hepboost, ns per event", "TMVA, ns per event", "Ratio", "Of that, reading"], results
+            ["Case", "hepboost, ns per event", "TMVA, ns per event", "Ratio", "Reading alone, ns"], results
         )

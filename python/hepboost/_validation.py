@@ -187,6 +187,20 @@ def check_number(
         raise ValueError(f"{name} must be a {'whole ' if whole else ''}number {limits}, not {value!r}")
 
 
+def features_per_node(max_features: Any, features: int) -> int:
+    """The number that each node draws, from a number, a share, "sqrt" or "log2". None gives 0: the method's default."""
+    if max_features is None:
+        return 0
+    if isinstance(max_features, str):
+        check_choice("max_features", max_features, ("sqrt", "log2"))
+        return max(int(math.sqrt(features) if max_features == "sqrt" else math.log2(features)), 1)
+    if isinstance(max_features, Integral):
+        check_number("max_features", max_features, 1, features, whole=True)
+        return int(max_features)
+    check_number("max_features", max_features, 0, 1, above=True)
+    return max(int(max_features * features), 1)
+
+
 def thread_count(n_jobs: int | None) -> int:
     """The engine's number of threads. None and -1 mean every core, -2 all but one, and so on."""
     if n_jobs is None or n_jobs == -1:

@@ -8,11 +8,11 @@
 /// lands on the same side.
 namespace hepboost {
 
-using Columns = std::vector<std::uint32_t>;
+using FeaturePositions = std::vector<std::uint32_t>;
 
 /// Norm maps [low, high] to [-1, 1]. Scale (`keep_zero`) divides by the larger of their sizes.
 struct Rescale {
-    Columns columns;
+    FeaturePositions columns;
     std::vector<float> lows;
     std::vector<float> highs;
     bool keep_zero = false;
@@ -20,14 +20,14 @@ struct Rescale {
 
 /// Decorrelation and PCA: column i becomes rows[i] · (x - means).
 struct Rotate {
-    Columns columns;
+    FeaturePositions columns;
     std::vector<double> means;
     std::vector<std::vector<double>> rows;
 };
 
 /// Uniform and Gauss: each column goes through its cumulative distribution, which is given as a histogram.
 struct Flatten {
-    Columns columns;
+    FeaturePositions columns;
     std::vector<std::vector<double>> edges;
     std::vector<std::vector<float>> heights;
     bool gaussian = false;

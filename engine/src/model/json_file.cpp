@@ -125,7 +125,7 @@ Transform read_transform(const Json& object) {
     using Rows = std::vector<Doubles>;
     const std::string_view name = transform_names[read_choice(object, "kind", transform_names)];
     if (name == "linear_cuts") return LinearCuts{read<Rows>(object, "rows"), read<Floats>(object, "cuts")};
-    const auto columns = read<Columns>(object, "columns");
+    const auto columns = read<FeaturePositions>(object, "columns");
     if (name == "rotate") return Rotate{columns, read<Doubles>(object, "means"), read<Rows>(object, "rows")};
     if (name == "rescale")
         return Rescale{columns, read<Floats>(object, "lows"), read<Floats>(object, "highs"),

@@ -24,22 +24,22 @@ public:
     }
 
     /// Files from before TMVA 4.1 have no selection, and transform every variable.
-    [[nodiscard]] Columns of(const XmlElement& transform) const {
+    [[nodiscard]] FeaturePositions of(const XmlElement& transform) const {
         const XmlElement* selection = find_child(transform, "Selection");
         if (!selection) {
-            Columns all(variables_);
+            FeaturePositions all(variables_);
             std::iota(all.begin(), all.end(), 0);
             return all;
         }
-        Columns inputs = listed(child(*selection, "Input"));
-        const Columns outputs = listed(child(*selection, "Output"));
+        FeaturePositions inputs = listed(child(*selection, "Input"));
+        const FeaturePositions outputs = listed(child(*selection, "Output"));
         if (!outputs.empty() && outputs != inputs) not_implemented("a transform that rearranges the variables");
         return inputs;
     }
 
 private:
-    [[nodiscard]] Columns listed(const XmlElement& list) const {
-        Columns columns;
+    [[nodiscard]] FeaturePositions listed(const XmlElement& list) const {
+        FeaturePositions columns;
         for (const XmlElement& entry : list.children) {
             const std::string type = attribute(entry, "Type");
             const auto found = index_of_.find(attribute(entry, "Expression"));
@@ -53,12 +53,12 @@ private:
     std::uint32_t variables_ = 0;
 };
 
-void require_features_only(const Columns& columns, const std::string& name) {
+void require_features_only(const FeaturePositions& columns, const std::string& name) {
     if (std::ranges::any_of(columns, [](std::uint32_t column) { return column >= spectator; }))
         not_implemented("the transform " + name + " on a target or a spectator");
 }
 
-void read_rescale(const XmlElement& transform, Columns columns, TmvaTransforms& result) {
+void read_rescale(const XmlElement& transform, FeaturePositions columns, TmvaTransforms& result) {
     const XmlElement& all_classes = last_child(transform, "Class");
     std::vector<const XmlElement*> ranges;
     for (const XmlElement& list : all_classes.children)
@@ -107,7 +107,7 @@ std::vector<double> read_edges(const XmlElement& pdf, std::size_t bins) {
     return edges;
 }
 
-Flatten read_flatten(const XmlElement& transform, const Columns& columns) {
+Flatten read_flatten(const XmlElement& transform, const FeaturePositions& columns) {
     Flatten flatten{columns, {}, {}, find_attribute(transform, "FlatOrGauss") != "Flat"};
     for (const XmlElement* variable : children(transform, "Variable")) {
         if (variable->children.empty()) damaged("the transform Gauss lacks a distribution");
@@ -134,7 +134,7 @@ TmvaTransforms read_transforms(const XmlElement& file) {
         if (name == "Id" || name == "Identity") continue;
         if (name != "Normalize" && name != "Decorrelation" && name != "PCA" && name != "Gauss")
             not_implemented("the transform " + name);
-        const Columns columns = selections.of(transform);
+        const FeaturePositions columns = selections.of(transform);
         const std::size_t size = columns.size();
         if (name == "Normalize") {
             read_rescale(transform, columns, result);

@@ -9,7 +9,7 @@
 namespace hepboost {
 namespace {
 
-void check_selection(const Columns& selected, std::size_t columns) {
+void check_selection(const FeaturePositions& selected, std::size_t columns) {
     require(std::ranges::all_of(selected, [&](std::size_t column) { return column < columns; }),
             "a transform uses a feature that the model lacks");
 }

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Literal, Self, dataclass_transform
 
 import numpy as np
@@ -18,6 +17,7 @@ from hepboost._validation import (
     check_number,
     column_names,
     encode_labels,
+    features_per_node,
     match_features,
     seed_of,
     thread_count,
@@ -51,7 +51,7 @@ class Booster(ModelEstimator):
     min_node_fraction: float | None = None
     subsample: float | None = None
     bootstrap: bool = False
-    max_features: int | float | Literal["sqrt"] | None = None
+    max_features: int | float | Literal["sqrt", "log2"] | None = None
     poisson_features: bool = False
     max_bins: int = _core.Binning.default_bins
     split_sample: int | None = None
@@ -117,17 +117,6 @@ class Booster(ModelEstimator):
         tree.seed = seed_of(self.random_state)
         return settings
 
-    def _features_per_node(self, features: int) -> int:
-        if isinstance(self.max_features, str):
-            check_choice("max_features", self.max_features, ["sqrt"])
-            return math.isqrt(features)
-        assert self.max_features is not None
-        if isinstance(self.max_features, Integral):
-            check_number("max_features", self.max_features, 1, features, whole=True)
-            return int(self.max_features)
-        check_number("max_features", self.max_features, 0, 1, above=True)
-        return max(int(self.max_features * features), 1)
-
     def _fit(
         self, nominal: Sample, eval_set: EvalSet | None, variations: Variation | Iterable[Variation] | None = None
     ) -> Self:
@@ -137,8 +126,7 @@ class Booster(ModelEstimator):
         names = column_names(nominal.X)
         targets = self._targets(nominal, nominal)
         settings = self._settings(nominal)
-        if self.max_features is not None:
-            settings.tree.features_per_node = self._features_per_node(table.features)
+        settings.tree.features_per_node = features_per_node(self.max_features, table.features)
         # The engine's scores are float32, so a regression is trained about the targets' mean.
         offset = 0.0 if targets.dtype == bool else float(np.average(targets, weights=nominal.weights))
         events = _training_set(table, targets, nominal.weights, offset)

@@ -2,31 +2,19 @@
 
 import math
 from collections.abc import Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from hepboost import _core
 from hepboost._progress import track
-from hepboost._validation import check_choice, check_number, seed_of, thread_count
+from hepboost._validation import check_choice, check_number, features_per_node, seed_of, thread_count
 from hepboost.reweight._base import SingleReweighter
 from hepboost.reweight._boosting import balanced_weights, binned, multiplier_model, shares
 from hepboost.reweight._samples import Samples
 
 _SATURATION = 10
 _GB_ARGS = ("subsample", "max_features", "min_samples_split", "max_leaf_nodes", "random_state")
-
-
-def _features_per_node(max_features: Any, features: int) -> int:
-    if max_features is None:
-        return 0
-    if isinstance(max_features, str):
-        check_choice("max_features", max_features, ("sqrt", "log2"))
-        return max(1, int(math.sqrt(features) if max_features == "sqrt" else math.log2(features)))
-    is_count = isinstance(max_features, Integral)
-    check_number("max_features", max_features, 0, features if is_count else 1, above=True)
-    return int(max_features) if is_count else max(1, int(max_features * features))
 
 
 class GBReweighter(SingleReweighter):
@@ -93,7 +81,7 @@ class GBReweighter(SingleReweighter):
             check_number("max_leaf_nodes", most_leaves, 2, whole=True)
             tree.max_depth = min(self.max_depth, int(math.log2(most_leaves)))
         tree.min_leaf_events = max(self.min_samples_leaf, math.ceil(least_split / 2))
-        tree.features_per_node = _features_per_node(given.get("max_features"), features)
+        tree.features_per_node = features_per_node(given.get("max_features"), features)
         tree.seed = seed_of(given.get("random_state"))
         return tree
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hepboost import _core
 from hepboost._progress import progress_bar
-from hepboost._validation import Matrix, Table, as_features, check_choice, check_number, thread_count
+from hepboost._validation import Matrix, Table, as_features, check_choice, check_number, features_per_node, thread_count
 from hepboost.estimators.base import model_features
 from hepboost.estimators.boosting import BoostedClassifier, with_settings
 from hepboost.estimators.events import add_variations, bin_features
@@ -80,8 +80,7 @@ class FlatnessClassifier(UniformClassifier, StableBDTClassifier):
         columns, uniform, settings = self._train_columns(X), self._uniform_events(nominal), self._settings(nominal)
         if self.negative_weights == "ignore":
             uniform = replace(uniform, weights=np.maximum(uniform.weights, 0))
-        if self.max_features is not None:
-            settings.tree.features_per_node = self._features_per_node(len(columns))
+        settings.tree.features_per_node = features_per_node(self.max_features, len(columns))
         sources = [variation for variation in as_variations(variations) if not variation.evaluation_only]
         if sources and self.loss != "log_loss":
             raise ValueError(f'variations need loss="log_loss", not {self.loss!r}')
