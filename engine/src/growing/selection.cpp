@@ -9,8 +9,10 @@
 namespace hepboost {
 namespace {
 
-/// Enough for about two thousand events in each leaf, and never few.
-std::size_t default_budget(int depth) { return std::size_t{1} << std::max(16, depth + 11); }
+/// Enough for about two thousand events in each leaf. A larger sample resolves finer structure, and so gets more.
+std::size_t default_budget(int depth, std::size_t events) {
+    return std::max(std::size_t{1} << (depth + 11), std::clamp<std::size_t>(events / 8, 1 << 16, 1 << 18));
+}
 
 std::vector<float> draw_limits(const TreeSettings& settings) {
     const double mean = settings.row_fraction;
@@ -28,15 +30,15 @@ std::vector<float> draw_limits(const TreeSettings& settings) {
 } // namespace
 
 Sampler::Sampler(const TreeSettings& settings, ThreadPool& pool)
-    : pool_(pool), seed_(settings.seed), row_fraction_(settings.row_fraction),
-      budget_(settings.split_sample.value_or(default_budget(settings.max_depth))), draw_limits_(draw_limits(settings)) {
-}
+    : pool_(pool), seed_(settings.seed), row_fraction_(settings.row_fraction), depth_(settings.max_depth),
+      split_sample_(settings.split_sample), draw_limits_(draw_limits(settings)) {}
 
 const Selection& Sampler::next(std::span<const float> first, std::span<const float> second) {
     const std::size_t events = first.size();
     const bool bags = !draw_limits_.empty();
     const double drawn_share = std::min(row_fraction_, 1.0);
-    const bool thins = budget_ > 0 && events * drawn_share > 2.0 * budget_;
+    const std::size_t wanted = split_sample_.value_or(default_budget(depth_, events));
+    const bool thins = wanted > 0 && events * drawn_share > 2.0 * wanted;
     selection_.drawn_share = static_cast<float>(row_fraction_);
     selection_.is_thinned = thins;
     selection_.is_everything = !bags && !thins;
@@ -45,7 +47,7 @@ const Selection& Sampler::next(std::span<const float> first, std::span<const flo
     std::array<float, 3> scales{};
     if (thins) {
         // Most of the budget follows the two values. The rest is spread evenly, which keeps event counts accurate.
-        const double budget = budget_ / drawn_share;
+        const double budget = wanted / drawn_share;
         const auto [firsts, seconds] = absolute_sums(first, second, pool_);
         const auto share = [&](double part, double total) {
             return static_cast<float>(part * budget / (total + 1e-25));

@@ -37,7 +37,8 @@ private:
     std::uint64_t seed_;
     std::uint64_t trees_ = 0;
     double row_fraction_;
-    std::size_t budget_;
+    int depth_;
+    std::optional<std::int64_t> split_sample_;
     std::vector<float> draw_limits_; ///< The cumulative probabilities of 0, 1, ... draws.
     std::vector<Block> blocks_;
     Selection selection_;
