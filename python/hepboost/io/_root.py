@@ -69,7 +69,9 @@ class RootTable(Table):
         directions = [self._directions[tag] for tag in tags] + ([self._nominal] if self._nominal else [])
         needed = {*columns, *(direction.mask for direction in directions)}
         needed |= {direction.branches.get(name, name) for direction in directions for name in columns}
-        with ThreadPoolExecutor(os.process_cpu_count()) as pool, self._naming_damage():
+        # The fields of an RNTuple share state that uproot fills on first use, so only branches are read in parallel.
+        are_branches = all(isinstance(self._columns[name].branch, uproot.TBranch) for name in needed)
+        with ThreadPoolExecutor(os.process_cpu_count() if are_branches else 1) as pool, self._naming_damage():
             for start, stop in itertools.pairwise(self._boundaries(needed)):
                 reads = {name: pool.submit(self._columns[name].read, start, stop) for name in needed}
                 values = {name: read.result() for name, read in reads.items()}
