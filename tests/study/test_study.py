@@ -19,6 +19,7 @@ from hepboost.variation import Sample, Variation
 from study.toy import Toy
 
 JET_FEATURES = ["jet1_pt", "jet2_pt", "dijet_pt", "dijet_mass", "met", "met_dphi"]
+USES_PYHF = pytest.mark.filterwarnings("ignore:jsonschema.RefResolver is deprecated:DeprecationWarning")
 
 
 @pytest.fixture(scope="module")
@@ -198,15 +199,52 @@ def test_workspace_holds_the_histograms(result):
     assert (np.divide(modifiers["staterror_score", "staterror"], background["data"]) <= 0.2).all()
 
 
-@pytest.mark.filterwarnings("ignore:jsonschema.RefResolver is deprecated:DeprecationWarning")
+@USES_PYHF
 def test_pyhf_fits_the_workspace(result):
     import pyhf
 
-    workspace = pyhf.Workspace(json.loads(json.dumps(study.pyhf_workspace(result, 5), allow_nan=False)))
-    model = workspace.model()
-    data = workspace.data(model)
+    data, model = pyhf_model(result, n_bins=5)
     start = model.config.suggested_init()
     start[model.config.poi_index] = 2
     assert pyhf.infer.mle.fit(data, model, start)[model.config.poi_index] == pytest.approx(1, abs=0.02)
     p_value = pyhf.infer.hypotest(0, data, model, test_stat="q0")
     assert norm.isf(p_value) == pytest.approx(result.aams, rel=0.35)
+
+
+def pyhf_model(result, **options):
+    """The data and the model."""
+    import pyhf
+
+    workspace = pyhf.Workspace(json.loads(json.dumps(study.pyhf_workspace(result, **options), allow_nan=False)))
+    model = workspace.model()
+    return workspace.data(model), model
+
+
+@USES_PYHF
+def test_the_limit_on_a_weak_signal_is_in_range():
+    import pyhf
+
+    scores, y, w, *_ = Toy().draw(4000, seed=0)
+    result = evaluate_scores(scores, y, w, expected_yields={"signal": 1})
+    data, model = pyhf_model(result, n_bins=1, channel="ee/μμ")
+    limit, _ = pyhf.infer.intervals.upper_limits.upper_limit(data, model)
+    background = w[y == 0]
+    assert limit == pytest.approx(1.96 * np.sqrt(background.sum() + background @ background), rel=0.03)
+
+
+@USES_PYHF
+def test_a_source_cannot_pull_a_bin_below_zero():
+    import pyhf
+
+    scores, y, w, *_ = Toy().draw(40_000, seed=0)
+    result = evaluate_scores(scores, y, w, [Variation("JES/pt", 1.2 * scores, 0.6 * scores)])
+    data, model = pyhf_model(result, observed=0.6 * scores[y == 0])
+    best = pyhf.infer.mle.fit(data, model)
+    assert best[model.config.par_slice("JES/pt")] == pytest.approx([-1], abs=0.02)
+    assert model.expected_actualdata(best).min() > 0
+
+
+def test_observed_scores_are_not_binned_by_quantiles(sample):
+    result = study.cross_validate({"plain": BDTClassifier(n_estimators=5)}, *sample, n_folds=2, n_draws=2)["plain"]
+    with pytest.raises(ValueError, match="are quantiles"):
+        study.pyhf_workspace(result.with_sources([]), observed=[0.1, 0.5])

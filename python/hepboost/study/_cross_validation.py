@@ -27,6 +27,10 @@ from hepboost.variation import Sample, Variation, as_variations
 _QUANTILE_STEP = 1.015
 
 
+class QuantileYields(Yields):
+    """Yields whose cuts are quantiles of each fold's scores, and so cannot be applied to a score."""
+
+
 def cross_validate(
     estimators: Mapping[str, Any],
     X: Table,
@@ -98,4 +102,4 @@ def _held_out_yields(folded: Folded, nominal: Sample, sources: list[Variation]) 
         return count_yields(folded.estimators_[fold], nominal.take(rows), varied, groups[rows], cuts_at_quantiles)
 
     total = reduce(add, map(test_fold, range(folded.n_folds)))
-    return replace(total, cuts=np.insert(quantiles, 0, -np.inf)).thinned()
+    return QuantileYields(**vars(total) | {"cuts": np.insert(quantiles, 0, -np.inf)}).thinned()

@@ -1,5 +1,6 @@
 """The score's histograms with their variations, as a workspace for a pyhf fit."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from hepboost._validation import check_number
 from hepboost.significance import Significance
+from hepboost.study._cross_validation import QuantileYields
 
 _POI = "mu"
+# The bounds that pyhf assumes where a workspace gives none.
+_USUAL_MU, _USUAL_PULL = 10, 5
 
 
 def bin_edges(result: Significance, n_bins: int = 10) -> NDArray[np.float64]:
@@ -25,7 +29,7 @@ def pyhf_workspace(
     is one parameter that moves the rate and the shape of both classes, and the background has its statistical error.
     `observed` holds the scores of recorded events. By default, the data are the expected signal plus background.
     """
-    statistics = f"staterror_{channel}"
+    statistics = f"staterror_{channel.replace('/', '_')}"  # pyhf cuts this kind of name at a slash.
     if taken := {_POI, statistics} & set(result.sources):
         raise ValueError(f"the workspace has a parameter {taken.pop()!r} of its own, so rename that source")
     edges = _lower_edges(result, n_bins)
@@ -37,6 +41,11 @@ def pyhf_workspace(
     errors = np.sqrt(histogram(result.yields.squares))
     data = signal[0] + background[0]
     if observed is not None:
+        if isinstance(result.yields, QuantileYields):
+            raise ValueError(
+                "the cuts of a cross-validation are quantiles, so they cannot bin the observed scores. "
+                "Use what hepboost.significance.evaluate returns for the model that scored them"
+            )
         scores = np.asarray(observed, float)
         if scores.ndim != 1 or np.isnan(scores).any():
             raise ValueError("observed must hold one score for each recorded event, and no NaN")
@@ -47,12 +56,36 @@ def pyhf_workspace(
             "background", background, result.sources, {"name": statistics, "type": "staterror", "data": errors.tolist()}
         ),
     ]
+    bound = _upper_bound(signal[0], background, errors, data)
+    parameters = [{"name": _POI, "bounds": [[0, bound]]}] if bound > _USUAL_MU else []
+    parameters += _pull_bounds(samples[1])
     return {
         "version": "1.0.0",
         "channels": [{"name": channel, "samples": samples}],
         "observations": [{"name": channel, "data": data.tolist()}],
-        "measurements": [{"name": "signal_strength", "config": {"poi": _POI, "parameters": []}}],
+        "measurements": [{"name": "signal_strength", "config": {"poi": _POI, "parameters": parameters}}],
     }
+
+
+def _upper_bound(signal: np.ndarray, background: np.ndarray, errors: np.ndarray, data: np.ndarray) -> float:
+    """A power of ten that holds the best mu and its limits. A far larger one would make pyhf's search fail."""
+    shifts = np.abs(background[1:] - background[0]).reshape(-1, 2, len(signal)).max(axis=1)
+    # One event is added, as a limit stays at a few events where there is no background.
+    variances = np.maximum(data, background[0]) + 1 + errors**2 + (shifts**2).sum(axis=0)
+    precisions = signal**2 / variances
+    excess = np.average((data - background[0]) / signal, weights=precisions)
+    # The best bin alone overstates the fit's error, and the expected band of the limit ends below four errors.
+    return float(10 ** np.ceil(np.log10(max(excess, 0) + 5 / np.sqrt(precisions.max()))))
+
+
+def _pull_bounds(sample: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """pyhf extrapolates a shape linearly, and its fit fails on a negative bin. So a source stops just short of one."""
+    for modifier in sample["modifiers"]:
+        if modifier["type"] == "histosys":
+            losses = 1 - np.divide([modifier["data"]["lo_data"], modifier["data"]["hi_data"]], sample["data"])
+            low, high = (0.999 / max(loss, 1e-9) for loss in losses.max(axis=1).tolist())
+            if min(low, high) < _USUAL_PULL:
+                yield {"name": modifier["name"], "bounds": [[-min(low, _USUAL_PULL), min(high, _USUAL_PULL)]]}
 
 
 def _lower_edges(result: Significance, n_bins: int) -> list[int]:
