@@ -50,16 +50,20 @@ def test_files_of_one_name_get_friends_of_their_own(hepboost, scores):
     assert sizes == {"friends/ttbar/jets.root": 5, "friends/wjets/jets.root": 5, "friends/wjets/empty.root": 0}
 
 
-@pytest.mark.parametrize("suffix", [".root", ".parquet"])
+@pytest.mark.parametrize("suffix", [".root", ".parquet", ".csv"])
 def test_a_friend_is_not_replaced_by_that_of_another_input_of_its_name(hepboost, scores, suffix):
     for folder in ("ttbar", "wjets"):
         Path(folder).mkdir()
         shutil.copy("jets.root", folder)
         ak.to_parquet(ak.Array({"Jet_pt": JETS}), f"{folder}/jets.parquet")
+        pd.DataFrame({"Jet_pt[1]": SECOND, "other": 1}).to_csv(f"{folder}/jets.csv", index=False)
     for path in (f"ttbar/jets{suffix}", Path(f"ttbar/jets{suffix}").resolve()):
         hepboost("apply", "model.json", path)
     with pytest.raises(SystemExit, match=r"belongs to another input \(Friend of ../ttbar/jets"):
         hepboost("apply", "model.json", f"wjets/jets{suffix}")
+    hepboost("apply", "model.json", f"wjets/jets{suffix}", "--overwrite")
+    with pytest.raises(SystemExit, match=r"Friend of ../wjets/jets"):
+        hepboost("apply", "model.json", f"ttbar/jets{suffix}")
 
 
 def test_names_and_text_are_no_formulas_in_csv(hepboost, scores):

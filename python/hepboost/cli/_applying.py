@@ -60,7 +60,7 @@ class Application:
             for destination in filter(Path.exists, jobs):
                 self._check_replaceable(destination, _title(destination, jobs[destination]) if is_folder else None)
         for destination, group in jobs.items():
-            self._write(destination, group, [friend_of[path] for path in group] if friends else None)
+            self._write(destination, group, [friend_of[path] for path in group] if friends else None, is_folder)
 
     def _check_replaceable(self, destination: Path, title: str | None) -> None:
         """An earlier output is replaced, but no events, other column, or friend of another input of the same name."""
@@ -68,13 +68,17 @@ class Application:
         with contextlib.suppress(ValueError, OSError), contextlib.closing(tables(destination)) as opened:
             table, _ = next(opened)
             if table.kinds.keys() <= {*self._kept, *self._names}:
-                if title is None or table.title in (None, title):
+                note = _note(destination)
+                earlier = note.read_text(encoding="utf-8") if table.title is None and note.exists() else table.title
+                if title is None or earlier in (None, title):
                     return
-                cause = f"belongs to another input ({table.title})"
+                cause = f"belongs to another input ({earlier})"
         raise FileExistsError(f"{destination} exists and {cause}. Choose another --output, or add --overwrite")
 
-    def _write(self, destination: Path, files: list[str], friends: Sequence[str | None] | None) -> None:
-        count = 0
+    def _write(
+        self, destination: Path, files: list[str], friends: Sequence[str | None] | None, is_folder: bool
+    ) -> None:
+        count, title, note = 0, _title(destination, files), _note(destination)
 
         def chunks(opened: Iterable[tuple[Table, tuple[float, float]]]) -> Iterator[Columns]:
             nonlocal count
@@ -90,9 +94,12 @@ class Application:
         with contextlib.closing(tables(files, self._tree, friends)) as opened:
             table, shares = next(opened)
             prepare_folder(destination)
-            with atomic_write(destination) as scratch:
+            with contextlib.ExitStack() as outputs:
+                if destination.suffix == ".csv" and (is_folder or note.exists()):
+                    outputs.enter_context(atomic_write(note)).write_text(title, encoding="utf-8")
+                scratch = outputs.enter_context(atomic_write(destination))
                 scored = chunks(itertools.chain([(table, shares)], opened))
-                write(scratch, destination.suffix, scored, table.tree or "Events", _title(destination, files))
+                write(scratch, destination.suffix, scored, table.tree or "Events", title)
         step(f"Wrote {destination} ({count:,} events)")
 
     def _scored(self, table: Table) -> Iterator[Columns]:
@@ -117,6 +124,11 @@ def _title(destination: Path, files: list[str]) -> str:
     """Names the input from the output's folder, so that both can move together."""
     path = files[0] if "://" in files[0] else os.path.relpath(os.path.realpath(files[0]), destination.parent.resolve())
     return f"Friend of {path}" + (f" and {len(files) - 1} more" if len(files) > 1 else "")
+
+
+def _note(destination: Path) -> Path:
+    """Holds a CSV file's title, since a comment inside it would break other programs that read it."""
+    return destination.with_name(f".{destination.name}.source")
 
 
 def _one_for_each(files: list[str], folder: Path) -> dict[Path, list[str]]:
