@@ -1,4 +1,5 @@
 import contextlib
+import resource
 
 import numpy as np
 import pytest
@@ -19,6 +20,22 @@ def hepboost(tmp_path, capsys):
 
     with contextlib.chdir(tmp_path):
         yield run
+
+
+@pytest.fixture
+def full_disk():
+    """A context in which no file can grow beyond a size."""
+
+    @contextlib.contextmanager
+    def limited(size):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    return limited
 
 
 @pytest.fixture

@@ -1,5 +1,4 @@
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -99,16 +98,11 @@ def test_a_bad_second_file_leaves_no_output(hepboost, scores):
 
 
 @pytest.mark.parametrize("suffix", [".root", ".parquet", ".csv"])
-def test_a_full_disk_leaves_the_old_output(hepboost, scores, suffix):
+def test_a_full_disk_leaves_the_old_output(hepboost, scores, full_disk, suffix):
     hepboost("apply", "model.json", "jets.root", "-o", f"out/scores{suffix}")
     before = Path(f"out/scores{suffix}").read_bytes()
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (50, limits[1]))
-    try:
-        with pytest.raises(SystemExit, match=rf"too large.*scores\{suffix}"):
-            hepboost("apply", "model.json", "jets.root", "-o", f"out/scores{suffix}")
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    with full_disk(50), pytest.raises(SystemExit, match=rf"too large.*scores\{suffix}"):
+        hepboost("apply", "model.json", "jets.root", "-o", f"out/scores{suffix}")
     assert [path.read_bytes() for path in Path("out").iterdir()] == [before]
 
 

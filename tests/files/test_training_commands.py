@@ -1,5 +1,8 @@
 import html
 import re
+import signal
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -206,6 +209,56 @@ def test_reweighting_moves_the_original_to_the_target(hepboost, undrawn, top):
     weighted = pd.read_parquet("friends/mc.parquet")
     assert np.average(weighted.x, weights=weighted.multiplier * weighted.w) == pytest.approx(2 / 3, abs=0.02)
     assert weighted.multiplier @ weighted.w == pytest.approx(weighted.w.sum())
+
+
+def outputs():
+    return {path.name: path.read_bytes() for path in Path().iterdir() if re.search("model|report", path.name)}
+
+
+def second_run(command):
+    """Sets up a run whose outputs exist already, and returns those."""
+    if command == "train":
+        write(TOP, SAMPLES, "[model]\nn_estimators = 1")
+    else:
+        halves = [
+            f'[{name}]\nfiles = "background.root"\nselection = "event % 2 == {half}"\n'
+            for half, name in enumerate(("original", "target"))
+        ]
+        write('features = ["met"]\n', *halves, '[model]\nmethod = "gb"\nn_estimators = 1')
+    for name in ("analysis.model.json", "analysis.report.html"):
+        Path(name).write_text("earlier")
+    return outputs()
+
+
+@pytest.mark.parametrize("command", ["train", "reweight"])
+def test_a_full_disk_leaves_the_earlier_model_and_report(hepboost, samples, undrawn, full_disk, command):
+    before = second_run(command)
+    with full_disk(50), pytest.raises(SystemExit, match=r"too large.*model\.json"):
+        hepboost(command)
+    assert outputs() == before
+
+    write(Path("analysis.toml").read_text(), "\n#", "The report quotes this. " * 1000)
+    with full_disk(20_000), pytest.raises(SystemExit, match=r"too large.*report\.html"):
+        hepboost(command)
+    left = outputs()
+    pending = left.pop("pending.analysis.model.json")
+    assert left == before
+
+    hepboost(command)
+    assert outputs().keys() == before.keys()
+    assert outputs()["analysis.model.json"] == pending
+    assert "Events" in titles()
+
+
+@pytest.mark.parametrize(("command", "ending"), [("train", signal.SIGKILL), ("reweight", signal.SIGTERM)])
+def test_a_killed_run_leaves_the_earlier_model_and_report(hepboost, samples, command, ending):
+    before = second_run(command)
+    with subprocess.Popen([sys.executable, "-m", "hepboost", command], stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if line.startswith("Wrote"))  # Drawing the report is still to come.
+        process.send_signal(ending)
+        assert process.wait() != 0
+    assert before.items() < outputs().items()
+    assert library.load("pending.analysis.model.json").n_features_in_
 
 
 def test_the_draft_of_a_reweighting_finds_the_s_weights(hepboost):

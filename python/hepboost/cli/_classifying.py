@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
@@ -10,11 +10,15 @@ from sklearn.utils.validation import has_fit_parameter
 import hepboost
 from hepboost.cli._analysis import Analysis, output_path, read_analysis
 from hepboost.cli._console import check_outputs, prepare_folder, step
-from hepboost.cli._methods import CLASSIFIERS, chosen_strengths, make_estimator, save
+from hepboost.cli._delivering import deliver
+from hepboost.cli._methods import CLASSIFIERS, chosen_strengths, make_estimator
 from hepboost.cli._splitting import Part, score_events
 from hepboost.io._events import Survey, gather
 from hepboost.io._pieces import Pieces
 from hepboost.io._plan import Plan
+
+if TYPE_CHECKING:
+    from hepboost.cli._report import Report
 
 _GROUPS = ("background", "signal")
 SHARED_TUNING_EVENTS = 50_000
@@ -34,8 +38,7 @@ def train(path: Path) -> None:
     pieces = Pieces(plan)
     test_fraction = None if analysis.folds else analysis.test_fraction
     estimator = _fit(estimator, analysis, plan, pieces)
-    save(estimator, analysis, test_fraction)
-    _report(estimator, analysis, plan, pieces, test_fraction, analysis.report)
+    deliver(estimator, analysis, lambda: _report(estimator, analysis, plan, pieces, test_fraction), test_fraction)
 
 
 def evaluate(path: Path, model: Path | None, output: Path | None, all_events: bool) -> None:
@@ -56,7 +59,9 @@ def evaluate(path: Path, model: Path | None, output: Path | None, all_events: bo
             f"goes by {analysis.event_id or 'entry number'}. If it has seen none of these events, add --all-events"
         )
     prepare_folder(report)
-    _report(estimator, analysis, plan, Pieces(plan, most_kept_bytes=0), test_fraction, report)
+    judged = _report(estimator, analysis, plan, Pieces(plan, most_kept_bytes=0), test_fraction)
+    judged.write(report)
+    judged.announce(report)
 
 
 def _plan(analysis: Analysis, features: list[str]) -> Plan:
@@ -98,12 +103,10 @@ def _fit(estimator: Any, analysis: Analysis, plan: Plan, pieces: Pieces) -> Any:
     return folded
 
 
-def _report(
-    estimator: Any, analysis: Analysis, plan: Plan, pieces: Pieces, test_fraction: float | None, path: Path
-) -> None:
+def _report(estimator: Any, analysis: Analysis, plan: Plan, pieces: Pieces, test_fraction: float | None) -> Report:
     step("Scoring the events")
     scored = score_events(estimator, plan, pieces.drain(), test_fraction, analysis.flat_in)
     step("Drawing the report")
     from hepboost.cli._judging import judge  # Matplotlib's memory comes only after that of the training.
 
-    judge(estimator, analysis, scored, test_fraction).write(path)
+    return judge(estimator, analysis, scored, test_fraction)

@@ -6,7 +6,6 @@ from typing import Any
 
 from hepboost._names import check_choice
 from hepboost.cli._analysis import Analysis, by_valid_key
-from hepboost.cli._console import step
 
 CLASSIFIERS = {
     "bdt": "hepboost.BDTClassifier",
@@ -46,11 +45,3 @@ def chosen_strengths(fitted: Any) -> dict[str, float]:
     """What "auto" settled on."""
     automatic = (name for name, value in fitted.get_params().items() if value == "auto")
     return {name: getattr(fitted, f"{name}_") for name in automatic if hasattr(fitted, f"{name}_")}
-
-
-def save(estimator: Any, analysis: Analysis, test_fraction: float | None = None) -> None:
-    """The file also says which events the model has seen, for `apply` and `evaluate`."""
-    estimator.event_id_column_ = analysis.event_id
-    estimator.test_fraction_ = test_fraction
-    estimator.save(analysis.model)
-    step(f"Wrote {analysis.model}")

@@ -101,6 +101,8 @@ class Report:
         )
         with atomic_write(path) as scratch:
             scratch.write_text(page, encoding="utf-8")
+
+    def announce(self, path: Path) -> None:
         step(f"Wrote {path}")
         width = max(map(len, self._headlines))
         for label, value in self._headlines.items():

@@ -1,17 +1,20 @@
 """`hepboost reweight`."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from hepboost.cli._analysis import read_analysis
+from hepboost.cli._analysis import Analysis, read_analysis
 from hepboost.cli._console import check_outputs, prepare_folder, step
-from hepboost.cli._methods import REWEIGHTERS, make_estimator, save
+from hepboost.cli._delivering import deliver
+from hepboost.cli._methods import REWEIGHTERS, make_estimator
 from hepboost.cli._report import Report
 from hepboost.io._events import Survey, gather
 from hepboost.io._pieces import Pieces
 from hepboost.io._plan import Plan
-from hepboost.reweight import FoldingReweighter, closure_report
+from hepboost.reweight import ClosureReport, FoldingReweighter, closure_report
 
 
 def reweight(path: Path) -> None:
@@ -40,11 +43,18 @@ def reweight(path: Path) -> None:
         reweighter.fit(original, target, *weights, event_id=ids, target_event_id=target_ids)
     else:
         reweighter.fit(original, target, *weights)
-    save(reweighter, analysis)
 
-    step("Checking the closure")
-    closure = closure_report(reweighter, original, target, *weights, event_id=ids)
-    report = Report(analysis, reweighter, events.datasets)
+    def check() -> Report:
+        step("Checking the closure")
+        closure = closure_report(reweighter, original, target, *weights, event_id=ids)
+        print(closure, end="\n\n")
+        return _report(reweighter, analysis, events.datasets, closure)
+
+    deliver(reweighter, analysis, check)
+
+
+def _report(reweighter: Any, analysis: Analysis, datasets: pd.DataFrame, closure: ClosureReport) -> Report:
+    report = Report(analysis, reweighter, datasets)
     report.headline("Classifier AUC before", f"{closure.classifier_before.auc:.3f}")
     report.headline("Classifier AUC after", f"{closure.classifier_after.auc:.3f}")
     report.headline("Effective events kept", f"{closure.effective_size_after / closure.effective_size_before:.0%}")
@@ -54,5 +64,4 @@ def reweight(path: Path) -> None:
     section.add_figure(closure.plot_weights(), "Distribution of the multipliers")
     report.section("Features").add_figure(closure.plot(), "Each feature before and after reweighting", is_wide=True)
     report.add_importances()
-    print(closure, end="\n\n")
-    report.write(analysis.report)
+    return report
