@@ -17,6 +17,7 @@ from hepboost.cli import _classifying, _judging
 from hepboost.cli._analysis import read_analysis
 from hepboost.cli._report import Section
 from hepboost.io import _pieces
+from reweight.reweight_samples import with_fitted_mass
 
 FEATURES = ["jet1_pt", "lep1_pt", "met", "dijet_mass"]
 TOP = f'features = {FEATURES}\nweight = "weight"\n'
@@ -268,6 +269,14 @@ def test_the_draft_of_a_reweighting_finds_the_s_weights(hepboost):
     text = Path("analysis.toml").read_text()
     assert tomllib.loads(text)["target"]["weight"] == "nsig_sw"
     assert '# Not in the weight: "PIDweight"' in text
+
+
+def test_the_draft_of_a_reweighting_leaves_out_the_fitted_mass(hepboost):
+    X, Y, weights = with_fitted_mass(2000, background=1000)
+    X.to_csv("mc.csv", index=False)
+    Y.assign(nsig_sw=weights).to_csv("data.csv", index=False)
+    hepboost("init", "mc.csv", "data.csv", "--reweight")
+    assert tomllib.loads(Path("analysis.toml").read_text())["features"] == ["pt", "eta"]
 
 
 def test_the_draft_finds_bookkeeping_and_variations(hepboost):

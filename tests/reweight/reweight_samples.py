@@ -30,6 +30,15 @@ def signs(n, seed):
     return np.random.default_rng([seed, 2]).choice([1.0, -1.0], n, p=[0.8, 0.2])
 
 
+def with_fitted_mass(n, background):
+    """The original, the target and its weights, in which as many sideband events subtract some background."""
+    rng = np.random.default_rng(4)
+    X = original(n).assign(mass=rng.uniform(-2, 2, n))
+    mass = np.append(rng.uniform(-1, 1, n + background), rng.uniform(1, 2, background))
+    weights = np.repeat([1.0, -1.0], [n + background, background])
+    return X, target(len(mass)).assign(mass=mass), weights
+
+
 def s_weighted_target(n, seed=0):
     """The target mixed with as much background, which sideband events of negative weight subtract."""
     rng = np.random.default_rng([seed, 3])

@@ -22,7 +22,7 @@ from hepboost.reweight import (
     kolmogorov_smirnov,
     mann_whitney,
 )
-from reweight.reweight_samples import original, target, true_ratio
+from reweight.reweight_samples import original, target, true_ratio, with_fitted_mass
 
 TESTS = kolmogorov_smirnov, cramer_von_mises, mann_whitney
 
@@ -168,6 +168,21 @@ def test_an_unreachable_range_is_one_warning_for_all_folds_and_the_report():
         report = closure_report(FoldingReweighter(GBReweighter(5), 3).fit(X, Y), X, Y)
     assert len(warned) == 1
     assert report.unreachable[0].where.startswith("pt > ")
+
+
+def test_the_fitted_mass_of_s_weights_is_no_feature():
+    X, Y, weights = with_fitted_mass(4000, background=2000)
+    for reweighter in GBReweighter(5), FoldingReweighter(GBReweighter(5)):
+        with pytest.raises(ValueError, match=r"less than zero \(negative in mass, most near 1[^;]*\). With sWeights"):
+            reweighter.fit(X, Y, target_weight=weights)
+    without = GBReweighter(5).fit(X[["pt", "eta"]], Y, target_weight=weights)
+    region = closure_report(without, X, Y, target_weight=weights).unreachable[0]
+    assert region.where.startswith("negative in mass")
+    assert region.share == pytest.approx(-0.5, abs=0.01)
+
+    X, Y, weights = with_fitted_mass(4000, background=300)
+    with pytest.warns(CoverageWarning, match="negative in mass"):
+        GBReweighter(5).fit(X, Y, target_weight=weights)
 
 
 def test_the_report_covers_features_that_the_reweighter_does_not_use():

@@ -12,6 +12,7 @@ import numpy as np
 
 from hepboost._atomic import atomic_write
 from hepboost.cli._console import prepare_folder, step
+from hepboost.io._expression import columns_of
 from hepboost.io._sources import tables
 from hepboost.io._table import Table
 
@@ -97,17 +98,23 @@ def _draft(opened: list[Table], paths: list[str], groups: tuple[str, str]) -> st
 
     lines = ['# Columns or expressions, such as "Jet_pt[1]" or "abs(eta)". `hepboost columns FILE` lists every column.']
     lines += [] if is_classifier else ["# With sWeights, leave out the fitted mass and whatever is correlated with it."]
-    lines += ["features = [", *(f"    {_quoted(feature)}," for feature in features), "]"]
+    unfit = set() if is_classifier else _negative_in(opened[-1], features)
+    entries = (
+        f"    # {_quoted(feature)},  # The target's weights sum to less than zero in a range of it."
+        if feature in unfit
+        else f"    {_quoted(feature)},"
+        for feature in features
+    )
+    lines += ["features = [", *entries, "]"]
     lines += [_setting("selection", None, "abs(eta) < 2.4 && nJet > 1"), _setting("event_id", event_id, "event")]
     lines += ['# flat_in = ["mass"]'] if is_classifier else []
     for position, group in enumerate(groups):
         has_files = position < len(opened) or label
         table, path = opened[position % len(opened)], paths[position % len(paths)]
-        weight = _first(_WEIGHT, (name for name, kind in table.kinds.items() if kind == "number"))
         lines += ["", f"[{group}]", f"files = {_quoted(path if has_files else f'{group}/*{Path(path).suffix}')}"]
         lines += [f"tree = {_quoted(table.tree)}"] if table.tree else []
         lines += [f"selection = {_quoted(selections[position])}"] if label and len(opened) == 1 else []
-        used = dict.fromkeys(filter(None, [weight, *factors]))
+        used = dict.fromkeys(filter(None, [_weight(table), *factors]))
         lines += [_setting("weight", " * ".join(map(_term, used)), "weight")]
         unused = [name for name in _weight_like(table) if name not in used and name not in varied]
         lines += [f"# Not in the weight: {', '.join(map(_quoted, unused[:_MOST_HINTS]))}"] if unused else []
@@ -120,6 +127,23 @@ def _draft(opened: list[Table], paths: list[str], groups: tuple[str, str]) -> st
         lines += _variation_lines(shifts, dict.fromkeys(name for table in opened for name, _ in table.tags))
     methods = "bdt, stable, sabdt, flatness or uboost" if is_classifier else "auto, gb or bins"
     return "\n".join([*lines, "", "[model]", f'# method = "{methods.split(",")[0]}"  # One of {methods}.', ""])
+
+
+def _weight(table: Table) -> str | None:
+    return _first(_WEIGHT, (name for name, kind in table.kinds.items() if kind == "number"))
+
+
+def _negative_in(target: Table, features: list[str]) -> set[str]:
+    """The features that a reweighter would object to, such as the mass from which sWeights were fitted."""
+    from hepboost.reweight._coverage import negative_part
+
+    if not (weight := _weight(target)):
+        return set()
+    expressions = {text: target.expression(text) for text in [weight, *features]}
+    chunk = next(target.chunks(columns_of(*expressions.values())), None)
+    if not chunk or not ((weights := chunk.numbers(expressions[weight]).astype(float)) < 0).any():
+        return set()
+    return {text for text in features if negative_part(text, chunk.numbers(expressions[text]), weights)}
 
 
 def _weight_like(table: Table) -> list[str]:

@@ -49,7 +49,7 @@ class ClosureReport:
     largest_weights
         The `multiplier` of the heaviest events, and the `share` of the total weight that each holds.
     unreachable
-        Regions where the target has events and the original has none.
+        Regions where the target has events and the original has none, or where the target is negative.
     refitted
         Whether a copy of the reweighter was fitted on half of the events, and judged on the other half.
     """

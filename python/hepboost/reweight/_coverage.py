@@ -1,10 +1,11 @@
-"""Regions where the target has events and the original has none, which no weight can reach."""
+"""Regions that no weight can reach: the original has no events there, or the target is negative."""
 
 import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,8 @@ type Column = NDArray[np.float32]
 _FALSE_ALARM_RATE = 1e-3
 _WARNING_SHARE = 1e-3
 _MOST_GAPS = 3
+_SIGN_BINS, _SIGN_EVENTS, _SIGN_ERRORS = 20, 50_000, 5
+_NEGATIVE_SHARE, _REFUSED_SHARE = -0.01, -0.1
 
 
 def percent(share: float) -> str:
@@ -25,7 +28,7 @@ def percent(share: float) -> str:
 
 @dataclass(frozen=True)
 class UnreachableRegion:
-    """A region without original events, such as "pt > 250", and the share of the target's weight that lies in it."""
+    """A region that no weight can reach, such as "pt > 250", and the share of the target's weight that lies in it."""
 
     where: str
     share: float
@@ -105,13 +108,52 @@ def find_unreachable(samples: Samples, least: float = 0) -> tuple[list[Unreachab
     return sorted(regions, key=lambda region: -region.share), outside
 
 
+def negative_part(name: str, values: NDArray[Any], weights: Floats) -> UnreachableRegion | None:
+    """Where the weights sum to clearly less than zero along a feature, as sWeights do along the fitted mass."""
+    # A fixed step could fall in with a pattern of signs.
+    rows = np.random.default_rng(0).choice(len(weights), min(len(weights), _SIGN_EVENTS), replace=False)
+    if not (total := weights[rows].sum()) > 0:
+        return None
+    # Equal values share a bin, whatever their order in the sample.
+    ordered = rows[np.argsort(values[rows])]
+    values, weights = values[ordered], weights[ordered]
+    starts = np.unique(np.searchsorted(values, values[:: -(-len(values) // _SIGN_BINS)]))
+    sums, squares = np.add.reduceat([weights, weights**2], starts, axis=1)
+    if (share := float(sums[sums < -_SIGN_ERRORS * np.sqrt(squares)].sum() / total)) > _NEGATIVE_SHARE:
+        return None
+    return UnreachableRegion(f"negative in {name}, most near {values[starts[sums.argmin()]]:.4g}", share)
+
+
+def find_negative(samples: Samples) -> list[UnreachableRegion]:
+    """The features along which the target is negative somewhere, while the original is not."""
+    if samples.target_weight.min() > 0:
+        return []
+    return [
+        region
+        for name, original, target in zip(samples.names, samples.original.T, samples.target.T, strict=True)
+        if (region := negative_part(name, target, samples.target_weight))
+        and not negative_part(name, original, samples.original_weight)
+    ]
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, CoverageWarning, skip_file_prefixes=(str(Path(__file__).parent),))
+
+
 def reachable_part(samples: Samples) -> Samples:
     """Warn of target events that no weight can reach, and leave them out, lest their weight pile up at the edge."""
+    if negative := find_negative(samples):
+        message = (
+            f"No weight can reach a target whose weights sum to less than zero ({'; '.join(map(str, negative))}). "
+            "With sWeights, leave the fitted mass and whatever is correlated with it out of the features"
+        )
+        if min(region.share for region in negative) < _REFUSED_SHARE:
+            raise ValueError(message)
+        _warn(message)
     # A somewhat longer tail always has a few events beyond the original's last one. They are no hole.
     regions, outside = find_unreachable(samples, least=min(50, 0.008 * len(samples.target)))
     if large := [str(region) for region in regions if region.share >= _WARNING_SHARE]:
-        message = f"No weight can reach the target where the original has no events. {'; '.join(large)}"
-        warnings.warn(message, CoverageWarning, skip_file_prefixes=(str(Path(__file__).parent),))
+        _warn(f"No weight can reach the target where the original has no events. {'; '.join(large)}")
     if not outside.any():
         return samples
     kept = samples.target_weight[~outside]

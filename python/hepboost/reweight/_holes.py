@@ -8,7 +8,7 @@ import numpy as np
 from hepboost import _core
 from hepboost._validation import thread_count
 from hepboost.reweight._boosting import binned
-from hepboost.reweight._coverage import UnreachableRegion, find_unreachable, least_gap_events, stands_out
+from hepboost.reweight._coverage import UnreachableRegion, find_negative, find_unreachable, least_gap_events, stands_out
 from hepboost.reweight._samples import Samples
 
 type Box = dict[int, tuple[float, float]]
@@ -38,7 +38,7 @@ def _condition(name: str, low: float, high: float) -> str:
 
 
 def unreachable_regions(samples: Samples, n_jobs: int | None) -> list[UnreachableRegion]:
-    """The empty ranges of single features, and the leaves without original events of one deep tree. Largest first."""
+    """Single features' empty or negative ranges, and one deep tree's leaves without original events. Largest first."""
     regions, outside = find_unreachable(samples)
     pool = _core.ThreadPool(thread_count(n_jobs))
     settings = _core.TreeSettings()
@@ -58,4 +58,4 @@ def unreachable_regions(samples: Samples, n_jobs: int | None) -> list[Unreachabl
         if len(weights) >= least and stands_out(weights):
             where = " and ".join(_condition(samples.names[feature], *box[feature]) for feature in sorted(box))
             regions.append(UnreachableRegion(where, float(weights.sum() / samples.target_weight.sum())))
-    return sorted(regions, key=lambda region: -region.share)
+    return sorted(regions + find_negative(samples), key=lambda region: -abs(region.share))
