@@ -185,6 +185,14 @@ def test_the_fitted_mass_of_s_weights_is_no_feature():
         GBReweighter(5).fit(X, Y, target_weight=weights)
 
 
+def test_a_good_fit_on_one_half_passes_on_the_other():
+    def pvalue(seed):
+        X, Y = (sample(3000, seed)[["pt"]].clip(-1.5, 1.5) for sample in (original, target))
+        return closure_report(GBReweighter(20, 0.5), X, Y, n_jobs=1).features.ks_pvalue["pt"]
+
+    assert np.mean([pvalue(seed) for seed in range(30)]) == pytest.approx(0.5, abs=0.13)
+
+
 def test_the_report_covers_features_that_the_reweighter_does_not_use():
     X, Y = original(8000), target(8000)
     pvalues = closure_report(BinsReweighter().fit(X[["pt"]], Y), X, Y).features.ks_pvalue

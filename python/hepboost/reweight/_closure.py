@@ -163,10 +163,12 @@ def _multipliers(reweighter: Any, samples: Samples) -> Floats:
     return as_numbers(reweighter.predict_weights(events), len(events), "the reweighter's multiplier")
 
 
-def _judge_feature(before: Samples, after: Samples, feature: int) -> tuple[dict[str, float], Comparison]:
+def _judge_feature(before: Samples, after: Samples, feature: int, noise: int) -> tuple[dict[str, float], Comparison]:
+    """`noise` is the variance that chance gives, in units of that of these events."""
     ranking = Ranking(before.original[:, feature], before.target[:, feature])
     old, new = ranking.steps(*before.weights), ranking.steps(*after.weights)
-    ks, cvm = new.kolmogorov_smirnov(), new.cramer_von_mises()
+    tested = replace(new, original_variance=noise * new.original_variance, target_variance=noise * new.target_variance)
+    ks, cvm = tested.kolmogorov_smirnov(), tested.cramer_von_mises()
     row = {"ks_before": old.largest_gap(), "ks_after": ks.statistic, "ks_pvalue": ks.pvalue}
     row |= {"cvm_before": old.mean_squared_gap(), "cvm_after": cvm.statistic, "cvm_pvalue": cvm.pvalue}
     return row, compare(ranking.values, old, new)
@@ -211,7 +213,12 @@ def closure_report(
     check_total(weights.sum(), len(weights), "the reweighted original")
     after = replace(before, original_weight=weights)
 
-    jobs = (delayed(_judge_feature)(before, after, feature) for feature in range(len(before.names)))
+    # A copy follows the fluctuations of its own half, which are as large as those of the half that is judged.
+    learnt = getattr(reweighter, "feature_names_in_", before.names) if refitted and np.ptp(multipliers) else []
+    jobs = (
+        delayed(_judge_feature)(before, after, feature, 2 if name in learnt else 1)
+        for feature, name in enumerate(before.names)
+    )
     rows, comparisons = zip(*Parallel(thread_count(n_jobs) or -1, require="sharedmem")(jobs), strict=True)
     heaviest = np.argsort(-np.abs(weights))[:_LARGEST]
     return ClosureReport(
