@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -172,6 +173,19 @@ def test_the_shape_is_also_drawn_at_a_tight_cut(monkeypatch):
     X = pd.DataFrame({_judging.SCORE: np.arange(1000), "mass": np.arange(1000) % 50})
     _judging._draw_flatness(Section("", ""), _judging._Class(X, np.ones(1000)), ["mass"], cut=990)
     assert legends["Shape of mass after cuts"][-1].get_text() == "1% pass"
+
+
+@pytest.mark.parametrize(
+    ("is_peaked", "expected"), [(True, r"1[45]\d% of it \(p < 0.001"), (False, r"\d% of it \(p = ")]
+)
+def test_the_flatness_at_the_chosen_cut_is_a_headline(undrawn, is_peaked, expected):
+    scores, mass = np.random.default_rng(0).random((2, 20_000))
+    mass[scores > 0.99] *= 0.3 if is_peaked else 1
+    headlines = {}
+    report = SimpleNamespace(headline=headlines.__setitem__, section=Section)
+    events = _judging._Class(pd.DataFrame({_judging.SCORE: scores, "mass": mass}), np.ones(len(mass)))
+    _judging._add_flatness(report, {"background": events}, ["mass"], cut=0.99)
+    assert re.search(expected, headlines["Efficiency of the background"])
 
 
 def test_a_constant_variable_still_gets_its_report(hepboost, samples, undrawn):

@@ -175,6 +175,13 @@ def _add_flatness(report: Report, classes: dict[str, _Class], variables: list[st
             f"The Cramér-von Mises measure (CvM) is {measure.value:.2g}. A flat selection gives {measure.chance:.2g} "
             f"on average, and exceeds {measure.limit:.2g} one time in twenty.",
         )
+        if np.isfinite(cut):  # CvM hardly sees the tail, where the chosen cut usually lies.
+            passing = (events.scores >= cut).astype(float)
+            spread = uniform.efficiency_spread(passing, events.X[variables], events.weights, cut=0.5)
+            if (efficiency := np.average(passing, weights=events.weights)) > 0:
+                size = f"{spread.value / efficiency:.0%} of it ({_p(spread.p_value)})"
+                report.headline(f"Efficiency of the {name}", f"{efficiency:.2%} at the cut, varying by {size}")
+                section.text += f" At the chosen cut, the efficiency varies by {size}."
         try:
             _draw_flatness(section, events, variables, cut)
         except ValueError as error:  # A variable may be constant, and the rest still holds.
