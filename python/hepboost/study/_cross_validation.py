@@ -102,4 +102,4 @@ def _held_out_yields(folded: Folded, nominal: Sample, sources: list[Variation]) 
         return count_yields(folded.estimators_[fold], nominal.take(rows), varied, groups[rows], cuts_at_quantiles)
 
     total = reduce(add, map(test_fold, range(folded.n_folds)))
-    return QuantileYields(**vars(total) | {"cuts": np.insert(quantiles, 0, -np.inf)}).thinned()
+    return replace(QuantileYields(**vars(total)), cuts=np.insert(quantiles, 0, -np.inf)).thinned()
