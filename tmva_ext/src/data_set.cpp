@@ -1,6 +1,7 @@
 #include "data_set.hpp"
 
 #include "errors.hpp"
+#include "stand_in_trees.hpp"
 
 #include <TMVA/Config.h>
 #include <TMVA/MethodBase.h>
@@ -45,7 +46,7 @@ private:
 };
 
 /// TMVA's own exception says only "FATAL error"; the cause is in its log.
-const TMVA::DataSet& built_data_set(const TMVA::DataSetInfo& info) {
+TMVA::DataSet& built_data_set(const TMVA::DataSetInfo& info) {
     const CollectedLog log;
     // An earlier job leaves this set, and with IgnoreNegWeightsInTraining NormMode would then zero negative weights.
     TMVA::Event::SetIsTraining(false);
@@ -56,10 +57,21 @@ const TMVA::DataSet& built_data_set(const TMVA::DataSetInfo& info) {
     }
 }
 
+const TMVA::DataSet& data_set_without_filler(TMVA::DataSetInfo& info) {
+    const TString mark = "read by hepboost";
+    {
+        const StandInTrees trees(info);
+        auto& data = built_data_set(info);
+        if (trees.were_read()) data.SetTitle(mark);
+    }
+    if (info.GetDataSet()->GetTitle() != mark) refuse_filler(info);
+    return *info.GetDataSet();
+}
+
 } // namespace
 
 void check_data_set(TMVA::DataSetInfo& info) {
-    const auto& data = built_data_set(info);
+    const auto& data = data_set_without_filler(info);
     struct Sums {
         std::size_t events = 0;
         double weight = 0;

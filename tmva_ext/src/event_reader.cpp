@@ -1,6 +1,7 @@
 #include "event_reader.hpp"
 
 #include "errors.hpp"
+#include "varied_snapshot.hpp"
 
 #include <TError.h>
 #include <TLeaf.h>
@@ -52,8 +53,15 @@ std::unique_ptr<TTreeFormula> compile(const std::string& expression, TTree* tree
     return formula->GetNdim() > 0 ? std::move(formula) : nullptr;
 }
 
-/// The tree that holds the branches, which for a chain is that of its first file.
-TTree* first_tree(TTree* tree) { return tree->LoadTree(0) >= 0 ? tree->GetTree() : nullptr; }
+/// The names that the variables, the cut and the weight mention.
+std::vector<std::string> mentions(const Expressions& expressions) {
+    std::string all = expressions.cut + " " + expressions.weight;
+    for (const auto& variable : expressions.variables)
+        all += " " + variable.expression;
+    std::vector<std::string> names;
+    rewrite(all, [&](const Mention& mention) { return names.emplace_back(mention.name); });
+    return names;
+}
 
 std::string substitute(const std::string& expression, const Replacements& replacements, TTree* tree,
                        Replacements& unused, int aliases_left = 64) {
@@ -83,6 +91,23 @@ std::string substitute(const std::string& expression, const Replacements& replac
                        }) +
                ")";
     });
+}
+
+Expressions replace(Expressions nominal, const Replacements& given, TTree* tree, Replacements& unused) {
+    const auto vary = [&](std::string& expression) { expression = substitute(expression, given, tree, unused); };
+    for (auto& variable : nominal.variables) {
+        auto whole = given.find(without_blanks(variable.expression));
+        if (whole == given.end()) whole = given.find(without_blanks(variable.label));
+        if (whole == given.end()) {
+            vary(variable.expression);
+        } else {
+            unused.erase(whole->first);
+            variable.expression = whole->second;
+        }
+    }
+    vary(nominal.cut);
+    vary(nominal.weight);
+    return nominal;
 }
 
 std::vector<std::string> branch_names(TTree* tree) {
@@ -117,33 +142,23 @@ std::string without_blanks(std::string text) {
     return text;
 }
 
-Expressions with_replacements(Expressions nominal, const Replacements& given, TTree* tree, Replacements& unused) {
+TTree* first_tree(TTree* tree) { return tree->LoadTree(0) >= 0 ? tree->GetTree() : nullptr; }
+
+Expressions with_replacements(Expressions nominal, Replacements given, TTree* tree, Replacements& unused) {
     tree = first_tree(tree);
     if (!tree) return nominal;
-    const auto vary = [&](std::string& expression) { expression = substitute(expression, given, tree, unused); };
-    for (auto& variable : nominal.variables) {
-        auto whole = given.find(without_blanks(variable.expression));
-        if (whole == given.end()) whole = given.find(without_blanks(variable.label));
-        if (whole == given.end()) {
-            vary(variable.expression);
-        } else {
-            unused.erase(whole->first);
-            variable.expression = whole->second;
-        }
-    }
-    vary(nominal.cut);
-    vary(nominal.weight);
-    return nominal;
+    // A cut on a Snapshot's mask holds only for the nominal events. The reader finds the bit for the varied ones.
+    for (const auto& name : mentions(nominal))
+        if (VariedSnapshot::is_mask(name)) given.emplace(name, "1");
+    // An event that passes only when varied has filler in the nominal copy of every column that varies.
+    given.merge(VariedSnapshot(tree).varied_with(mentions(replace(nominal, given, tree, unused))));
+    return replace(std::move(nominal), given, tree, unused);
 }
 
 std::vector<std::string> column_names(const Expressions& expressions) {
-    std::vector<std::string> names;
-    std::string all = expressions.cut + " " + expressions.weight;
-    for (const auto& variable : expressions.variables) {
+    auto names = mentions(expressions);
+    for (const auto& variable : expressions.variables)
         names.push_back(variable.label);
-        all += " " + variable.expression;
-    }
-    rewrite(all, [&](const Mention& mention) { return names.emplace_back(mention.name); });
     return names;
 }
 
@@ -153,7 +168,7 @@ struct EventReader::State {
     Expressions expressions;
     std::string description;
 
-    enum Place : std::size_t { cut, weight, id, first_variable };
+    enum Place : std::size_t { validity, cut, weight, id, first_variable };
     std::vector<Formula> formulas = {};
     std::vector<TTreeFormula*> arrays = {}; ///< The variables that may have any number of values.
     std::vector<TBranch*> switched_off = {};
@@ -184,6 +199,7 @@ struct EventReader::State {
             if (leaf->GetBranch()->TestBit(kDoNotProcess)) switched_off.push_back(leaf->GetBranch());
         tree->GetTree()->SetBranchStatus("*", true);
         tree->GetTree()->ResetBranchAddresses();
+        formulas[validity] = {VariedSnapshot(tree->GetTree()).validity(mentions(expressions)), "mask"};
         for (auto& formula : formulas) {
             if (formula.expression.empty()) continue;
             formula.compiled = compile(formula.expression, tree->GetTree());
@@ -194,6 +210,11 @@ struct EventReader::State {
             auto* formula = formulas[first_variable + k].compiled.get();
             if (expressions.variables[k].element < 0 && formula->GetMultiplicity() != 0) arrays.push_back(formula);
         }
+    }
+
+    [[nodiscard]] bool is_filler() const {
+        const auto& formula = formulas[validity].compiled;
+        return formula && formula->GetNdata() == 1 && formula->EvalInstance64(0) == 0;
     }
 
     [[nodiscard]] int count_instances() const {
@@ -211,6 +232,7 @@ struct EventReader::State {
 EventReader::EventReader(TTree* tree, double tree_weight, Expressions expressions, std::string description)
     : state_(new State{tree, static_cast<float>(tree_weight), std::move(expressions), std::move(description)}) {
     auto& state = *state_;
+    state.formulas.emplace_back(); // The validity, which depends on the file.
     state.formulas.push_back({state.expressions.cut, "cut"});
     state.formulas.push_back({state.expressions.weight, "weight"});
     state.formulas.push_back({state.expressions.id, "event id"});
@@ -235,7 +257,7 @@ bool EventReader::next() {
     state.instance = 0;
     while (++state.entry < state.entries) {
         state.load();
-        state.instances = state.count_instances();
+        state.instances = state.is_filler() ? 1 : state.count_instances();
         if (state.instances > 0) return true;
     }
     for (const auto& formula : state.formulas)
@@ -259,7 +281,12 @@ std::uint64_t EventReader::id() {
 
 bool EventReader::passes_cut() {
     auto& formula = state_->formulas[State::cut];
-    return !formula.compiled || formula.counted(formula.evaluate(state_->instance)) >= 0.5;
+    return !state_->is_filler() && (!formula.compiled || formula.counted(formula.evaluate(state_->instance)) >= 0.5);
+}
+
+bool EventReader::is_filler_that_passes_cut() {
+    const auto& formula = state_->formulas[State::cut];
+    return state_->is_filler() && (!formula.compiled || !(formula.evaluate(state_->instance) < 0.5));
 }
 
 float EventReader::variable(std::size_t index) {

@@ -31,11 +31,14 @@ struct Expressions {
 
 std::string without_blanks(std::string text);
 
+/// The tree that holds the branches, which for a chain is that of its first file. Null where it has no entries.
+TTree* first_tree(TTree* tree);
+
 /// Each varied column, without blanks, and its expression.
 using Replacements = std::map<std::string, std::string>;
 
 /// `nominal` with the columns replaced, all at once. Those that it does use are erased from `unused`.
-Expressions with_replacements(Expressions nominal, const Replacements& replacements, TTree* tree, Replacements& unused);
+Expressions with_replacements(Expressions nominal, Replacements given, TTree* tree, Replacements& unused);
 
 /// The branches and variables that a variation could replace.
 std::vector<std::string> column_names(const Expressions& expressions);
@@ -56,7 +59,9 @@ public:
     [[nodiscard]] std::uint64_t entry() const;
     [[nodiscard]] int instance() const;
     [[nodiscard]] std::uint64_t id();
+    /// The filler of a varied Snapshot never does.
     [[nodiscard]] bool passes_cut();
+    [[nodiscard]] bool is_filler_that_passes_cut();
     [[nodiscard]] float variable(std::size_t index);
     [[nodiscard]] float spectator(std::size_t index);
     [[nodiscard]] float weight();
