@@ -5,7 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
@@ -41,6 +43,14 @@ def fold_of(event_id: ArrayLike, n_folds: int, seed: int = 0) -> NDArray[np.int6
 
 def _if_estimator_has[F](method: str) -> Callable[[F], F]:
     return available_if(lambda folded: hasattr(folded.estimator, method))
+
+
+def _weight_keyword(estimator: Any) -> str:
+    """Without metadata routing, a pipeline takes the weights only under the name of a step."""
+    if isinstance(estimator, Pipeline) and not get_config()["enable_metadata_routing"]:
+        name, last = estimator.steps[-1]
+        return f"{name}__{_weight_keyword(last)}"
+    return "sample_weight"
 
 
 def _fit_fold(estimator: Any, arguments: Arguments) -> Any:
@@ -118,7 +128,7 @@ class Folded(SavedModel, MetaEstimatorMixin, BaseEstimator):
             raise ValueError(f"y has {count_rows(nominal.y)} events, but X has {len(nominal)}")
         events, keywords = nominal.take(rows), dict(others)
         if events.sample_weight is not None:
-            keywords["sample_weight"] = events.sample_weight
+            keywords[_weight_keyword(self.estimator)] = events.sample_weight
         if has_fit_parameter(self.estimator, "event_id"):
             keywords["event_id"] = events.event_id
         if sources:

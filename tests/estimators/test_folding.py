@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import RidgeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import hepboost
 from hepboost import BDTClassifier, BDTRegressor, BinnedFeatures, Folded, SABDTClassifier, Sample, Variation, fold_of
@@ -41,6 +43,13 @@ def test_each_event_is_scored_by_the_model_that_never_saw_it(events, estimator, 
         held_out = fold_of(events.event_id, 3, 5) == fold
         member = clone(estimator).fit(events.X[~held_out], events.y[~held_out])
         np.testing.assert_allclose(scores[held_out], getattr(member, method)(events.X[held_out]), atol=1e-5)
+
+
+def test_the_last_step_of_a_pipeline_gets_the_weights(events, folded):
+    pipeline = make_pipeline(FunctionTransformer(), make_pipeline(BDTClassifier(n_estimators=10)))
+    piped = Folded(pipeline, 3).fit(events.X, events.y, events.w, event_id=events.event_id)
+    scores = [model.decision_function(events.X, event_id=events.event_id) for model in (piped, folded)]
+    np.testing.assert_array_equal(*scores)
 
 
 @pytest.mark.parametrize("folds_target", [False, True])
