@@ -70,6 +70,13 @@ def test_vary_is_followed_and_filler_is_no_event(form, request):
         io.read_events(FEATURES, signal=signal.source, background=source, variations=[io.VariedFrame("jetscale")])
 
 
+def test_a_frame_over_a_snapshot_has_its_nominal_events_or_those_chosen(ROOT, snapshot):
+    reopened = ROOT.RDataFrame("events", str(snapshot))
+    up = reopened.FilterAvailable("x__jet_scale_up")
+    np.testing.assert_array_equal(io.read(up, ["x__jet_scale_up"]).iloc[:, 0], range(10, 20))
+    np.testing.assert_array_equal(io.read(reopened, FEATURES), expected(0)[1])
+
+
 def test_expressions_equal_ttreeformula(ROOT, data_dir):
     texts = [
         "abs(PV_z) < 2.4 && nJet > 1 || !HLT_IsoMu20",

@@ -123,3 +123,18 @@ def test_distributed_equals_local(cluster, path, expected):
 
     frame = ROOT.RDataFrame("events", path, executor=cluster, npartitions=2)
     assert_same(evaluate_rdataframe(*varied_classes(frame), "x", **COLUMNS), expected)
+
+
+def test_the_filler_of_a_varied_snapshot_is_not_counted(frame, events, tmp_path):
+    import ROOT
+
+    options = ROOT.RDF.RSnapshotOptions()
+    options.fIncludeVariations = True
+    varied = frame.Vary("x", "ROOT::RVecD{down, up}", ["down", "up"], "scale").Filter("x > 0")
+    varied.Snapshot("events", str(tmp_path / "varied.root"), ["x", "y", "w", "event"], options)
+    reopened = ROOT.RDataFrame("events", str(tmp_path / "varied.root"))
+    nominal = reopened.FilterAvailable("x").Define("sign", "2 * y - 1")
+    passing = events["x"] > 0
+    found = evaluate_rdataframe(nominal.Filter("sign > 0"), reopened, "x", **COLUMNS)
+    assert found.yields.passing[0, 0, :, 0].sum() == pytest.approx(events["w"][passing].sum())
+    assert found.yields.passing[1, 0, :, 0].sum() == pytest.approx(events["w"][passing & (events["y"] == 1)].sum())

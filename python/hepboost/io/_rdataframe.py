@@ -10,6 +10,7 @@ import awkward as ak
 import numpy as np
 from numpy.typing import NDArray
 
+from hepboost._snapshots import without_filler
 from hepboost.io._operations import Value, is_jagged
 from hepboost.io._table import Chunk, Table, Tag, kind_of_type
 
@@ -31,7 +32,7 @@ class FrameTable(Table):
         if not hasattr(frame, "Take"):
             raise TypeError("A distributed RDataFrame cannot be read. Write it with Snapshot, and read the files")
         self.name = "the RDataFrame"
-        self._frame = _root().RDF.AsRNode(frame)
+        self._frame = _root().RDF.AsRNode(without_filler(frame))
         self._types = {name: str(self._frame.GetColumnType(name)) for name in map(str, self._frame.GetColumnNames())}
         self.kinds = {name: kind_of_type(type_name) for name, type_name in self._types.items()}
         listed = re.findall(r"\{(.*)\} affect", str(self._frame.GetVariations().AsString()))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hepboost._snapshots import without_filler
 from hepboost._validation import check_choice
 from hepboost.significance._yields import GROUPS, above_each_cut, group_expression
 
@@ -33,6 +34,7 @@ class Histograms:
             if re.search(r"RVec|vector|array|string", kind := str(frame.GetColumnType(column))):
                 raise ValueError(f"column {column!r} of {what} must hold one number per event, but is a {kind}")
 
+        frame = without_filler(frame)
         # Aliases keep users' column names out of the C++.
         frame = frame.Define("hepboost_one", "1.0").Alias("hepboost_w", columns.weight or "hepboost_one")
         if columns.event_id:
