@@ -100,6 +100,25 @@ def test_without_weight_files():
     np.testing.assert_allclose(kept.own, dropped.own, atol=1e-5)
 
 
+def test_a_trained_method_is_a_bdt_that_scores_like_its_file_and_never_trains_again():
+    data, job, path = varied_loader(), jobs.factory(), "dataset/weights/job_own.weights.xml"
+    job.BookMethod(data, "SABDT", "own", PENALISED + ":VarTransform=D")
+    job.BookMethod(data, "BDT", "stock", "NTrees=3")
+    job.TrainAllMethods()
+    for title, trees in {"own": 10, "stock": 3}.items():
+        method = job.GetMethod("dataset", title)
+        events = [method.Data().GetEvent(row, jobs.root().TMVA.Types.kTesting) for row in range(0, 2000, 100)]
+        scores = [jobs.root().TMVA.MethodBase.GetMvaValue(method, event) for event in events]
+        expected = jobs.scores(path.replace("own", title), [list(event.GetValues()) for event in events])
+        np.testing.assert_allclose(scores, expected, atol=1e-6)
+        assert len(method.GetForest()) == trees
+
+    before = Path(path).read_bytes()
+    with pytest.raises(Exception, match="own is trained already"):
+        job.TrainAllMethods()
+    assert Path(path).read_bytes() == before
+
+
 @pytest.mark.parametrize("workers", [1, 2])
 def test_cross_validation(workers):
     ROOT = jobs.root()

@@ -1,14 +1,13 @@
 #include "data_set.hpp"
 #include "decision_trees.hpp"
+#include "engine_scored_bdt.hpp"
 #include "errors.hpp"
-#include "hepboost/model.hpp"
 #include "hepboost/tmva.hpp"
 #include "loader.hpp"
 #include "options.hpp"
 
 #include <TError.h>
 #include <TMVA/ClassifierFactory.h>
-#include <TMVA/MethodBDT.h>
 #include <TMVA/MethodCrossValidation.h>
 #include <TMVA/Ranking.h>
 #include <TMVA/Timer.h>
@@ -65,10 +64,15 @@ Options options_for(const TMVA::DataSetInfo& info, std::string_view text) {
 }
 
 /// A stock BDT in all but its training. Its weight file names the method "BDT" and holds only stock options.
-class MethodSABDT : public TMVA::MethodBDT {
+class MethodSABDT : public EngineScoredBDT {
 public:
     MethodSABDT(const TString& job, const TString& title, TMVA::DataSetInfo& info, const TString& text, Options options)
-        : MethodBDT(job, title, info, options.for_stock), text_(text), options_(std::move(options)) {}
+        : EngineScoredBDT(job, title, info, options.for_stock), text_(text), options_(std::move(options)) {}
+    ~MethodSABDT() override {
+        if (is_published_) bequeath();
+    }
+    MethodSABDT(const MethodSABDT&) = delete;
+    MethodSABDT& operator=(const MethodSABDT&) = delete;
 
     Bool_t HasAnalysisType(TMVA::Types::EAnalysisType type, UInt_t classes, UInt_t) override {
         if (type != TMVA::Types::kClassification || classes != 2)
@@ -146,22 +150,6 @@ public:
         histogram.Write();
     }
 
-protected:
-    std::vector<Double_t> GetMvaValues(Long64_t first, Long64_t last, Bool_t log_progress) override {
-        if (!model_) return MethodBDT::GetMvaValues(first, last, log_progress);
-        std::span<TMVA::Event* const> chosen = Data()->GetEventCollection();
-        if (last >= first && std::cmp_less(last, chosen.size())) chosen = chosen.first(last);
-        chosen = chosen.subspan(std::clamp<Long64_t>(first, 0, chosen.size()));
-
-        ThreadPool pool(threads());
-        auto events = copy_events(chosen, DataInfo(), false, pool);
-        if (const auto transform = transform_of(*this)) transform(events.features);
-        std::vector<Double_t> scores(chosen.size());
-        model_->score(TableView::row_major(events.features.data(), chosen.size(), events.width), {}, Output::tmva,
-                      scores, pool);
-        return scores;
-    }
-
 private:
     [[nodiscard]] bool uses_stock() const { return options_.trainer == Options::Trainer::stock; }
 
@@ -202,7 +190,7 @@ private:
                    varied ? " or a penalty's strength" : "");
 
         hand_over(result_, settings.method, *this);
-        model_ = as_model();
+        scorer_ = {as_model(), pool.size()};
         report(settings);
     }
 
@@ -248,6 +236,7 @@ private:
             throw std::runtime_error("hepboost: cannot write " + name + ". Is the disk full, or the folder read-only?");
         }
         std::filesystem::rename(written, name);
+        is_published_ = true;
         Log() << kINFO << "Weight file: " << name << Endl;
     }
 
@@ -256,7 +245,7 @@ private:
     std::string recorded_;
     std::string weight_file_; ///< Its real name, while TMVA has a temporary one.
     TrainingResult result_;
-    std::optional<Model> model_;
+    bool is_published_ = false;
 };
 
 // TMVA asks for a method that is to be read from a weight file by passing no job, no title, and the path as options.
@@ -281,7 +270,9 @@ bool register_method() noexcept {
     static const bool done = [] {
         auto& factory = TMVA::ClassifierFactory::Instance();
         factory.Unregister("CrossValidation");
-        return factory.Register("CrossValidation", create_cross_validation) && factory.Register("SABDT", create_sabdt);
+        factory.Unregister("BDT");
+        return factory.Register("CrossValidation", create_cross_validation) &&
+               factory.Register("BDT", EngineScoredBDT::create) && factory.Register("SABDT", create_sabdt);
     }();
     return done;
 }
