@@ -15,11 +15,11 @@ using namespace scoring;
 using Floats = Vector<float>;
 using Words = Vector<std::uint32_t>;
 using Bytes = Vector<std::int8_t>;
+using Exits = Vector<std::uint8_t>;
 
 constexpr std::size_t width = lanes<float>;
 /// A register of bytes holds four registers of events: byte j of word i is event j × width + i.
 constexpr std::size_t byte_width = lanes<std::int8_t>;
-constexpr int crown_levels = byte_width > 16 ? 8 : 4;
 
 template <class To, class From>
 To as(From from) {
@@ -144,83 +144,49 @@ void quantise(const float* columns, const ByteColumn* byte_columns, std::size_t 
     }
 }
 
-// Which bytes of a register go right, and how many bits of a path one shuffle can look up.
+/// Where a byte exceeds its limit, the larger of `exits` and `least`. Elsewhere `exits`.
+Exits raise(Bytes bytes, Bytes limit, Exits exits, Exits least) {
 #ifdef __AVX512F__
-using Choice = __mmask64;
-constexpr int shuffle_bits = 6;
-Choice exceeds(Bytes a, Bytes b) { return _mm512_cmpgt_epi8_mask(as<__m512i>(a), as<__m512i>(b)); }
-Bytes choose(Choice right, Bytes a, Bytes b) {
-    return as<Bytes>(_mm512_mask_blend_epi8(right, as<__m512i>(a), as<__m512i>(b)));
-}
-Bytes shuffle(const std::int8_t* table, Bytes index) {
-    return as<Bytes>(_mm512_maskz_permutexvar_epi8(~Choice{}, as<__m512i>(index), load<__m512i>(table)));
-}
+    const __mmask64 exceeds = _mm512_cmpgt_epi8_mask(as<__m512i>(bytes), as<__m512i>(limit));
+    return as<Exits>(_mm512_mask_max_epu8(as<__m512i>(exits), exceeds, as<__m512i>(exits), as<__m512i>(least)));
 #else
-using Choice = Bytes;
-Choice exceeds(Bytes a, Bytes b) { return a > b; }
-#ifdef __AVX2__
-constexpr int shuffle_bits = 4;
-Bytes choose(Choice right, Bytes a, Bytes b) {
-    return as<Bytes>(_mm256_blendv_epi8(as<__m256i>(a), as<__m256i>(b), as<__m256i>(right)));
-}
-Bytes shuffle(const std::int8_t* table, Bytes index) {
-    return as<Bytes>(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load<__m128i>(table)), as<__m256i>(index)));
-}
-#else
-constexpr int shuffle_bits = 0;
-Bytes choose(Choice right, Bytes a, Bytes b) { return (a & ~right) | (b & right); }
-Bytes shuffle(const std::int8_t* table, Bytes) { return Bytes{} + *table; }
+    least &= as<Exits>(bytes > limit);
+    return exits > least ? exits : least;
 #endif
-#endif
-
-/// For each event, `at(slot)` of the slot that its choices at the levels [From, To) lead to.
-template <int From, int To>
-[[gnu::always_inline]] inline Bytes follow(const Choice* choices, std::size_t slot, const auto& at) {
-    if constexpr (To <= From)
-        return at(slot);
-    else
-        return choose(choices[To - 1], follow<From, To - 1>(choices, slot, at),
-                      follow<From, To - 1>(choices, slot + (1 << (To - 1)), at));
 }
 
-/// Extends the paths of a register of events down to the crown's exits.
-template <int Level>
-[[gnu::always_inline]] inline Bytes walk(const std::uint32_t* columns, const std::int8_t* limits, std::uint32_t levels,
-                                         const std::uint8_t* bytes, Choice* choices, Bytes path) {
-    if constexpr (Level < crown_levels) {
-        if (levels == Level) return path;
-        const Bytes values =
-            follow<0, Level>(choices, 1 << Level, [&](std::size_t slot) { return load<Bytes>(bytes + columns[slot]); });
-        const Bytes limit = follow<shuffle_bits, Level>(choices, 1 << Level,
-                                                        [&](std::size_t slot) { return shuffle(limits + slot, path); });
-        choices[Level] = exceeds(values, limit);
-        path = choose(choices[Level], path, path | static_cast<std::int8_t>(1 << Level));
-        return walk<Level + 1>(columns, limits, levels, bytes, choices, path);
+constexpr std::size_t block_registers = block_events / byte_width;
+
+[[gnu::always_inline]] inline void find_exits(const Step* step, std::uint32_t steps, const std::uint8_t* bytes,
+                                              Exits* exits) {
+    // Each event's exit, counted from the step's start and modulo 256. It is 0 for the events in the step's node, and
+    // beyond the step's length for all others, so a maximum moves just the former.
+    Exits ahead[block_registers] = {};
+    std::uint8_t start = 0;
+    for (const Step* end = step + steps; step != end; ++step) {
+        start += step->advance;
+#pragma GCC unroll 16
+        for (std::size_t k = 0; k < block_registers; ++k)
+            ahead[k] = raise(load<Bytes>(bytes + step->column + k * byte_width), as<Bytes>(Words{} + step->limit),
+                             ahead[k] - as<Exits>(Words{} + step->advance), as<Exits>(Words{} + step->length));
     }
-    return path;
+#pragma GCC unroll 16
+    for (std::size_t k = 0; k < block_registers; ++k)
+        exits[k] = ahead[k] + start;
 }
 
+/// Adds values[exit] for each event, of `count` values.
 template <std::size_t Size = 8>
-void add_exits(const float* __restrict exits, std::uint32_t levels, const Bytes* paths, float* __restrict sums) {
-    if constexpr (Size < 1 << crown_levels)
-        if (std::size_t{1} << levels > Size) return add_exits<2 * Size>(exits, levels, paths, sums);
+void add_exits(const float* __restrict values, std::uint32_t count, const Exits* exits, float* __restrict sums) {
+    if constexpr (Size < Sweep::most_exits)
+        if (count > Size) return add_exits<2 * Size>(values, count, exits, sums);
 #pragma GCC unroll 1
-    for (std::size_t event = 0; event < block_events; event += byte_width, ++paths)
+    for (std::size_t event = 0; event < block_events; event += byte_width, ++exits)
 #pragma GCC unroll 4
         for (std::size_t byte = 0; byte < 4; ++byte) {
             float* sum = sums + event + byte * width;
-            store(sum, load<Floats>(sum) + look_up<Size>(exits, as<Words>(*paths) >> (8 * byte)));
+            store(sum, load<Floats>(sum) + look_up<Size>(values, as<Words>(*exits) >> (8 * byte)));
         }
-}
-
-[[gnu::noinline]] void walk_crown(const Tables& tables, const Crown& crown, const std::uint8_t* bytes, Bytes* paths) {
-#pragma GCC unroll 1
-    for (std::size_t event = 0; event < block_events; event += byte_width) {
-        const std::uint32_t* columns = tables.columns + crown.slots;
-        asm("" : "+r"(columns) : "r"(event)); // Loading the offsets each time beats spilling them all beforehand.
-        Choice choices[crown_levels];
-        *paths++ = walk<0>(columns, tables.limits + crown.slots, crown.levels, bytes + event, choices, Bytes{});
-    }
 }
 
 /// Takes each position one level down at a time, so that the loads of different ones overlap.
@@ -246,33 +212,34 @@ template <class ValueOf>
     }
 }
 
-[[gnu::noinline]] void add_deep_tree(const Tables& tables, const Crown& crown, const float* columns, const Bytes* paths,
+[[gnu::noinline]] void add_deep_tree(const Tables& tables, const Sweep& sweep, const float* columns, const Exits* exits,
                                      float* sums) {
     alignas(64) std::uint32_t positions[block_events];
     for (std::size_t event = 0; event < block_events; event += width) {
-        const Words path = as<Words>(paths[event / byte_width]) >> (8 * (event / width % 4));
-        store(positions + event, look_up<1 << crown_levels>(tables.numbers + crown.exits, path));
+        const Words exit = as<Words>(exits[event / byte_width]) >> (8 * (event / width % 4));
+        store(positions + event, look_up<Sweep::most_exits>(tables.numbers + sweep.exits, exit));
     }
-    descend(tables.nodes, positions, block_events, crown.levels_below,
+    descend(tables.nodes, positions, block_events, sweep.levels_below,
             [&](std::size_t event, std::size_t feature) { return columns[feature * column_stride + event]; });
     for (std::size_t event = 0; event < block_events; ++event)
         sums[event] += tables.nodes[positions[event]].value;
 }
 
-void sum_block(const Tables& tables, const Crown* crowns, std::size_t trees, const float* columns,
+void sum_block(const Tables& tables, const std::uint32_t* first_sweeps, std::size_t trees, const float* columns,
                const std::uint8_t* bytes, float* sums) {
     alignas(64) float partial[block_events] = {};
     __builtin_memset(sums, 0, sizeof partial);
     for (std::size_t lane = 0; lane < group_trees && lane < trees; ++lane) {
-        for (std::size_t tree = lane; tree < trees; tree += group_trees) {
-            const Crown& crown = crowns[tree];
-            Bytes paths[block_events / byte_width];
-            walk_crown(tables, crown, bytes, paths);
-            if (crown.levels_below > 0)
-                add_deep_tree(tables, crown, columns, paths, partial);
-            else
-                add_exits(tables.numbers + crown.exits, crown.levels, paths, partial);
-        }
+        for (std::size_t tree = lane; tree < trees; tree += group_trees)
+            for (std::uint32_t index = first_sweeps[tree]; index < first_sweeps[tree + 1]; ++index) {
+                const Sweep& sweep = tables.sweeps[index];
+                Exits exits[block_registers];
+                find_exits(tables.steps + sweep.first_step, sweep.steps, bytes, exits);
+                if (sweep.levels_below > 0)
+                    add_deep_tree(tables, sweep, columns, exits, partial);
+                else
+                    add_exits(tables.numbers + sweep.exits, sweep.steps + 1, exits, partial);
+            }
         for (std::size_t event = 0; event < block_events; event += width) {
             store(sums + event, load<Floats>(sums + event) + load<Floats>(partial + event));
             store(partial + event, Floats{});
@@ -391,6 +358,6 @@ void vote(float* values, std::size_t count, float vote_width) {
 
 } // namespace
 
-const scoring::Kernels scoring_kernels{crown_levels, gather, quantise, sum_block, sum_event<>, vote};
+const scoring::Kernels scoring_kernels{3 * byte_width / 2 + 16, gather, quantise, sum_block, sum_event<>, vote};
 
 } // namespace hepboost::HEPBOOST_ISA

@@ -7,8 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 
-/// Arrays are scored a block of events at a time: values become bytes, and whole registers of them go down a tree
-/// together, by blending columns where a plain walk would gather. A single event goes down sixteen trees at a time.
+/// Arrays are scored a block of events at a time: values become bytes, and whole registers of them meet each split
+/// together, where a plain walk would gather. A single event goes down sixteen trees at a time.
 ///
 /// Both add tree t to partial sum t % 16, and then add those in order, so that they agree to the last bit.
 namespace hepboost::scoring {
@@ -27,12 +27,24 @@ struct ByteColumn {
     std::uint32_t thresholds; ///< Where its search tree starts in Tables::numbers. Level k is at 2^k.
 };
 
-/// The top levels of a tree, filled up to be complete. Bit k of an event's path is its choice at level k, and the
-/// split that it meets at level k is in slot 2^k + path. It goes right where its byte exceeds the split's limit.
-struct Crown {
-    std::uint32_t slots; ///< Where they start in Tables::columns and Tables::limits.
+/// A split, as a move between two exits: from the first below it to the first below its right child. An event takes it
+/// where its byte exceeds the limit. A word repeats one byte, since loading a word fills a register at no further cost.
+struct Step {
+    std::uint32_t column; ///< An offset into a block's bytes.
+    std::uint32_t limit;
+    std::uint32_t advance; ///< From the exit at which the step before starts, to this one's.
+    std::uint32_t length;
+};
+
+/// A tree with up to 256 exits, numbered from the left. Every event starts at exit 0 and meets every step, parents
+/// first. A larger tree is a sum of sweeps, each with zeros in place of the others' leaves. Of a tree that is much
+/// larger, the sweep has only the top levels.
+struct Sweep {
+    static constexpr std::uint32_t most_exits = 256;
+
+    std::uint32_t first_step;
+    std::uint32_t steps;
     std::uint32_t exits; ///< Where they start in Tables::numbers: leaf values or, with levels_below, node indices.
-    std::uint32_t levels;
     std::uint32_t levels_below;
 };
 
@@ -56,20 +68,21 @@ struct alignas(32) Twig {
 };
 
 struct Tables {
-    const std::uint32_t* columns; ///< Offsets into a block's bytes.
-    const std::int8_t* limits;
     const float* numbers;
+    const Sweep* sweeps;
+    const Step* steps;
     const Node* nodes; ///< Of all deep trees. A leaf is its own left child, with a threshold that nothing reaches.
 };
 
 struct Kernels {
-    int crown_levels; ///< At most 8. Below them, walking each event on its own costs less than blending.
+    int steps_per_level; ///< So many steps cost as much as walking each event on its own down one level.
     /// Copies `count` events, of the listed rows or else from row `first` on, into a block's columns.
     void (*gather)(const TableView& table, std::size_t first, const std::uint32_t* rows, std::size_t count,
                    float* columns);
     void (*quantise)(const float* columns, const ByteColumn* byte_columns, std::size_t count, const float* numbers,
                      std::uint8_t* bytes);
-    void (*sum_block)(const Tables& tables, const Crown* crowns, std::size_t trees, const float* columns,
+    /// Tree t has the sweeps from first_sweeps[t] up to first_sweeps[t + 1].
+    void (*sum_block)(const Tables& tables, const std::uint32_t* first_sweeps, std::size_t trees, const float* columns,
                       const std::uint8_t* bytes, float* sums);
     float (*sum_event)(const Group* groups, std::size_t count, const Twig* twigs, const Node* nodes, const float* event,
                        std::size_t features);

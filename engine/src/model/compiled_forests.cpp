@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 namespace hepboost {
 namespace {
@@ -18,12 +19,33 @@ int depth_of(const Tree& tree, int index = 0) {
     return node.is_leaf() ? 0 : 1 + std::max(depth_of(tree, node.left), depth_of(tree, node.left + 1));
 }
 
+std::uint32_t repeated(std::size_t byte) { return static_cast<std::uint32_t>(byte) * 0x01010101U; }
+
+/// By node, the number of leaves below it.
+std::vector<std::uint32_t> count_leaves(const Tree& tree) {
+    std::vector<std::uint32_t> counts(tree.nodes.size(), 1);
+    for (std::size_t index = counts.size(); index-- > 0;)
+        if (const Node& node = tree.nodes[index]; !node.is_leaf())
+            counts[index] = counts[node.left] + counts[node.left + 1];
+    return counts;
+}
+
 } // namespace
 
 struct CompiledForests::Compiler {
     CompiledForests& result;
-    std::vector<std::vector<float>> thresholds; ///< By feature, those of all crowns.
+    std::vector<std::vector<float>> thresholds; ///< By feature, those of all steps.
     std::vector<std::size_t> first_columns = {};
+
+    /// All of them, unless the tree is so large that walking its lower levels costs less.
+    [[nodiscard]] int swept_levels(const Tree& tree) const {
+        constexpr int top = 7, deepest = Sweep::most_exits / 4;
+        const int depth = depth_of(tree);
+        // Events seldom go much deeper than a full tree of this size would.
+        const int walked = std::min<int>(depth, 2 * std::bit_width(tree.nodes.size())) - top + 1;
+        const bool is_small = std::ssize(tree.nodes) / 2 < (1 << top) + walked * result.kernels_.steps_per_level;
+        return depth <= top || (is_small && depth <= deepest) ? depth : top;
+    }
 
     void collect_thresholds(const Tree& tree, int index, int levels) {
         const Node& node = tree.nodes[index];
@@ -64,35 +86,51 @@ struct CompiledForests::Compiler {
         return root;
     }
 
-    /// Slots start as splits that nothing passes, so a leaf's path goes on to the left.
-    void fill_slots(const Crown& crown, const Tree& tree, std::uint32_t root, int index, std::uint32_t level,
-                    std::uint32_t path) {
-        const Node& node = tree.nodes[index];
-        if (node.is_leaf() || level == crown.levels) {
-            result.numbers_[crown.exits + path] =
-                crown.levels_below > 0 ? std::bit_cast<float>(root + index) : node.value;
-            return;
-        }
+    /// What one sweep holds of a tree: the leaves from `begin` to `end`, or the nodes above a level.
+    struct Part {
+        const Tree& tree;
+        const std::vector<std::uint32_t>& leaves_below;
+        std::uint32_t root;
+        std::uint32_t begin;
+        std::uint32_t end;
+        std::size_t last_start; ///< Where in `numbers_` the latest step starts.
+    };
+
+    /// Adds a subtree to the last sweep. `first` counts the tree's leaves to its left.
+    void add_steps(Part& part, int index, std::uint32_t first, int levels) {
+        const Node& node = part.tree.nodes[index];
+        Sweep& sweep = result.sweeps_.back();
+        if (first >= part.end || first + part.leaves_below[index] <= part.begin) return result.numbers_.push_back(0);
+        if (node.is_leaf() || levels == 0)
+            return result.numbers_.push_back(sweep.levels_below > 0 ? std::bit_cast<float>(part.root + index)
+                                                                    : node.value);
+
         const auto& sorted = thresholds[node.feature];
         const std::size_t rank = std::ranges::lower_bound(sorted, node.threshold) - sorted.begin();
-        const std::size_t slot = crown.slots + (1U << level) + path;
-        result.slot_columns_[slot] = (first_columns[node.feature] + rank / thresholds_per_column) * block_events;
-        result.slot_limits_[slot] = static_cast<std::int8_t>((rank % thresholds_per_column) ^ 0x80);
-        fill_slots(crown, tree, root, node.left, level + 1, path);
-        fill_slots(crown, tree, root, node.left + 1, level + 1, path | 1U << level);
+        const std::size_t column = first_columns[node.feature] + rank / thresholds_per_column;
+        const std::size_t step = result.steps_.size(), start = result.numbers_.size();
+        result.steps_.push_back({static_cast<std::uint32_t>(column * block_events),
+                                 repeated((rank % thresholds_per_column) ^ 0x80),
+                                 repeated(start - std::exchange(part.last_start, start)), 0});
+        ++sweep.steps;
+        add_steps(part, node.left, first, levels - 1);
+        result.steps_[step].length = repeated(result.numbers_.size() - start);
+        add_steps(part, node.left + 1, first + part.leaves_below[node.left], levels - 1);
     }
 
-    void add_crown(const Tree& tree, std::uint32_t root) {
-        const std::uint32_t depth = depth_of(tree),
-                            levels = std::min<std::uint32_t>(depth, result.kernels_.crown_levels);
-        const Crown crown{static_cast<std::uint32_t>(result.slot_limits_.size()),
-                          static_cast<std::uint32_t>(result.numbers_.size()), levels, depth - levels};
-        const std::size_t size = std::size_t{1} << levels;
-        result.slot_columns_.resize(crown.slots + size);
-        result.slot_limits_.resize(crown.slots + size, INT8_MAX);
-        result.numbers_.resize(crown.exits + size);
-        fill_slots(crown, tree, root, 0, 0, 0);
-        result.crowns_.push_back(crown);
+    void add_sweeps(const Tree& tree, std::uint32_t root) {
+        const auto leaves_below = count_leaves(tree);
+        const std::uint32_t leaves = leaves_below[0], depth = depth_of(tree), levels = swept_levels(tree);
+        // On either side of a part, each level adds at most one exit of zero.
+        const std::uint32_t size =
+            levels < depth || leaves <= Sweep::most_exits ? leaves : Sweep::most_exits - 2 * depth;
+        for (std::uint32_t begin = 0; begin < leaves; begin += size) {
+            result.sweeps_.push_back({static_cast<std::uint32_t>(result.steps_.size()), 0,
+                                      static_cast<std::uint32_t>(result.numbers_.size()), depth - levels});
+            Part part{tree, leaves_below, root, begin, begin + size, result.numbers_.size()};
+            add_steps(part, 0, 0, static_cast<int>(levels));
+        }
+        result.first_sweeps_.push_back(result.sweeps_.size());
     }
 
     /// A leaf above the last level becomes splits that nothing passes.
@@ -139,7 +177,7 @@ struct CompiledForests::Compiler {
             const Tree& tree = trees[lane];
             const std::uint32_t root = group.levels_below > 0 ? add_nodes(tree) : 0;
             fill_lane(group, lane, tree, root, 0, 0);
-            add_crown(tree, root);
+            add_sweeps(tree, root);
         }
     }
 };
@@ -148,7 +186,7 @@ CompiledForests::CompiledForests(std::span<const Forest> forests, std::size_t co
     Compiler compiler{*this, std::vector<std::vector<float>>(columns)};
     for (const Forest& forest : forests)
         for (const Tree& tree : forest.trees)
-            compiler.collect_thresholds(tree, 0, kernels_.crown_levels);
+            compiler.collect_thresholds(tree, 0, compiler.swept_levels(tree));
     compiler.add_byte_columns();
 
     // Where a group's unused lanes end.
@@ -157,11 +195,10 @@ CompiledForests::CompiledForests(std::span<const Forest> forests, std::size_t co
     for (const Forest& forest : forests) {
         for (std::size_t begin = 0; begin < forest.trees.size(); begin += group_trees)
             compiler.add_group({&forest.trees[begin], std::min(group_trees, forest.trees.size() - begin)});
-        first_crowns_.push_back(crowns_.size());
+        first_trees_.push_back(first_sweeps_.size() - 1);
         first_groups_.push_back(groups_.size());
     }
     numbers_.resize(numbers_.size() + table_padding);
-    slot_limits_.resize(slot_limits_.size() + table_padding);
 }
 
 void CompiledForests::fill(Block& block, const TableView& table, std::size_t first, const std::uint32_t* rows,
@@ -176,8 +213,8 @@ void CompiledForests::fill(Block& block, const TableView& table, std::size_t fir
 }
 
 void CompiledForests::sum(std::size_t forest, const Block& block, float* sums) const {
-    kernels_.sum_block({slot_columns_.data(), slot_limits_.data(), numbers_.data(), nodes_.data()},
-                       crowns_.data() + first_crowns_[forest], first_crowns_[forest + 1] - first_crowns_[forest],
+    kernels_.sum_block({numbers_.data(), sweeps_.data(), steps_.data(), nodes_.data()},
+                       first_sweeps_.data() + first_trees_[forest], first_trees_[forest + 1] - first_trees_[forest],
                        reinterpret_cast<const float*>(block.columns.data()),
                        reinterpret_cast<const std::uint8_t*>(block.byte_columns.data()), sums);
 }

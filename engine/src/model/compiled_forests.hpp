@@ -41,13 +41,13 @@ private:
 
     const scoring::Kernels& kernels_ = scoring_kernels();
     std::size_t columns_;
-    std::vector<std::size_t> first_crowns_{0}; ///< By forest, with one more for the end; likewise first_groups_.
+    std::vector<std::size_t> first_trees_{0}; ///< By forest, with one more for the end; likewise first_groups_.
     std::vector<std::size_t> first_groups_{0};
-    std::vector<scoring::Crown> crowns_;
+    std::vector<std::uint32_t> first_sweeps_{0}; ///< By tree.
+    std::vector<scoring::Sweep> sweeps_;
+    std::vector<scoring::Step> steps_;
     std::vector<scoring::Group> groups_;
     std::vector<scoring::ByteColumn> byte_columns_;
-    std::vector<std::uint32_t> slot_columns_;
-    std::vector<std::int8_t> slot_limits_;
     std::vector<float> numbers_;
     std::vector<scoring::Twig> twigs_;
     std::vector<Node> nodes_;
