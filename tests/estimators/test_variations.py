@@ -178,3 +178,12 @@ def test_auto_searches_nothing_without_variations(method, events):
     tuning = method(n_estimators=2).fit(events.X, events.y).tuning_
     assert not tuning.candidates
     assert not any(tuning.chosen.values())
+
+
+def test_auto_never_chooses_strengths_that_leave_no_split():
+    """Any cut costs more in uncertainty than it gains, so a constant score has the best AAMS."""
+    rng = np.random.default_rng(0)
+    y = np.arange(3000) % 2
+    X = rng.normal(0.5 * y, 1)[:, None]
+    model = SABDTClassifier(n_estimators=10).fit(X, y, np.where(y, 1, 1000), Variation("shift", X + 0.5, X - 0.5))
+    assert np.corrcoef(model.decision_function(X), X[:, 0])[0, 1] > 0.5

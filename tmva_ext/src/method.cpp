@@ -185,7 +185,7 @@ private:
         hooks.progress = [&](double done) { bar.DrawProgressBar(std::min<int>(done * steps, steps - 1)); };
         result_ = options_.trainer == Options::Trainer::bagging ? train_bagged(events, settings, pool, hooks)
                                                                 : train(events, settings, pool, hooks);
-        if (std::ranges::all_of(result_.forest.trees, [](const Tree& tree) { return tree.nodes[0].is_leaf(); }))
+        if (!result_.forest.has_split())
             refuse("{} found no split. Are the variables constant, or is MinNodeSize{} too large?", GetName(),
                    varied ? " or a penalty's strength" : "");
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -24,6 +25,10 @@ struct Tree {
 struct Forest {
     std::vector<Tree> trees;
     double bias = 0;
+
+    [[nodiscard]] bool has_split() const {
+        return std::ranges::any_of(trees, [](const Tree& tree) { return !tree.nodes[0].is_leaf(); });
+    }
 };
 
 } // namespace hepboost

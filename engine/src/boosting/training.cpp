@@ -85,10 +85,14 @@ TrainingResult train(const TrainingSet& events, const BoostSettings& settings, T
     Choice choice = choose_strengths(events, settings, pool, [&](double share) { report(tuning_share * share); });
     const double done = choice.candidates.empty() ? 0 : tuning_share;
     BoostSettings chosen = settings;
-    chosen.strengths = choice.strengths;
     Hooks last_fit = hooks;
     last_fit.progress = [&](double share) { report(done + (1 - done) * share); };
-    TrainingResult result = boost(events, chosen, pool, last_fit);
+    TrainingResult result;
+    // Where the uncertainty is large, not cutting at all can have the best AAMS, but that is no classifier.
+    do {
+        chosen.strengths = choice.strengths;
+        result = boost(events, chosen, pool, last_fit);
+    } while (!result.forest.has_split() && choice.weaken());
     result.candidates = std::move(choice.candidates);
     return result;
 }

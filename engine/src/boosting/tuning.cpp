@@ -124,7 +124,7 @@ void cross_validate(std::vector<Candidate>& candidates, const std::vector<Fold>&
 
 /// Each figure is noisy, so a candidate is judged together with its neighbours on the path. Of those
 /// that do about equally well, the weakest penalty wins.
-std::size_t best_on_path(const std::vector<Candidate>& candidates) {
+std::size_t best_on_path(std::span<const Candidate> candidates) {
     std::vector<double> smoothed;
     constexpr double side = 0.2, tolerance = 0.005;
     for (std::size_t index = 0; index < candidates.size(); ++index) {
@@ -137,6 +137,12 @@ std::size_t best_on_path(const std::vector<Candidate>& candidates) {
 }
 
 } // namespace
+
+bool Choice::weaken() {
+    const std::span weaker(candidates.begin(), std::ranges::find(candidates, strengths, &Candidate::strengths));
+    if (!weaker.empty()) strengths = weaker[best_on_path(weaker)].strengths;
+    return !weaker.empty();
+}
 
 Choice choose_strengths(const TrainingSet& events, const BoostSettings& settings, ThreadPool& pool,
                         const std::function<void(double)>& progress) {

@@ -8,6 +8,9 @@ namespace hepboost {
 struct Choice {
     Strengths strengths;
     std::vector<Candidate> candidates;
+
+    /// Chooses again among the candidates before the chosen one. Returns false where there is none.
+    bool weaken();
 };
 
 /// Chooses by cross-validated AAMS on `events` alone. Where no variation moves the background, there is nothing to
