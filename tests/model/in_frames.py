@@ -22,6 +22,9 @@ COLUMNS = {
     "event": "(ULong64_t(1) << 60) + 2 * n",
     "Jet_pt": "ROOT::RVecF pt; for (unsigned k = 0; k < n % 4; ++k) pt.push_back((n * 37 + k * 11) % 90); return pt;",
     "sum": "n % 2 == 0",
+    "var1": "n % 9",
+    "var2": "0.1 * (n % 4)",
+    "var0": "-0.5 * (n % 3)",
 }
 
 
@@ -114,6 +117,13 @@ def odd_names():
     np.testing.assert_array_equal(frame.AsNumpy(["score"])["score"], staircase(name).score(values[:, None]))
 
 
+def names_of_the_tmva_tutorial(**options):
+    """RDataFrame's own placeholders are named alike."""
+    text = "var1 + 2 * var2 + 3 * var0 + a"
+    scores = by_event(define(open_frame(**options), "score", staircase(text)), ["score"])[0]
+    np.testing.assert_array_equal(scores, staircase(text).score(read("events.root", [text]).to_numpy(float)))
+
+
 def thresholds():
     """A double on a cut, or one that rounds onto it, takes the same branch as in an array."""
     model = staircase("x")
@@ -163,6 +173,7 @@ def on_a_cluster(X, ids):
 
     with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster, Client(cluster) as client:
         varied(X, executor=client, npartitions=2)
+        names_of_the_tmva_tutorial(executor=client, npartitions=2)
         frame = define(open_frame(executor=client, npartitions=2), "score", FIXTURES / "folds.json", event_id="event")
         np.testing.assert_array_equal(
             by_event(frame, ["score"])[0], read_model(FIXTURES / "folds.json").score(X, event_ids=ids)
@@ -178,6 +189,7 @@ if __name__ == "__main__":
         varied(X)
         expressions()
         odd_names()
+        names_of_the_tmva_tutorial()
         thresholds()
         one_copy()
         errors()

@@ -41,6 +41,11 @@ bool is_cpp_name(const std::string& name) {
            });
 }
 
+/// RDataFrame renames an expression's columns to var0, var1, ... one after another, and so mixes up those named alike.
+bool is_placeholder(const std::string& name) {
+    return name.size() > 3 && name.starts_with("var") && name.find_first_not_of("0123456789", 3) == std::string::npos;
+}
+
 /// Lets the interpreter of a compiled program, or of a cluster's worker, find this library and the headers beside it.
 std::string loading_code() {
     Dl_info library{};
@@ -94,7 +99,8 @@ Plan plan(const std::string& key, const std::string& name, const std::vector<std
     std::string parameters, arguments;
     for (std::size_t k = 0; k < translator.columns().size(); ++k) {
         std::string column = translator.columns()[k];
-        if (!is_cpp_name(column)) { // RDataFrame hides a name of this form from Snapshot and GetColumnNames.
+        if (!is_cpp_name(column) || is_placeholder(column)) {
+            // RDataFrame hides a name of this form from Snapshot and GetColumnNames.
             plan.copies.emplace_back("rdf" + key_of(name) + "_" + std::to_string(k) + "_", column);
             column = plan.copies.back().first;
         }

@@ -59,10 +59,10 @@ def define(
     if not type(frame).__module__.startswith("ROOT._distrdf"):
         return ROOT.hepboost.Define(ROOT.RDF.AsRNode(frame), name, ROOT.hepboost.rdf.kept(key), options)
 
-    if plan.copies:
-        raise ValueError(
-            f"a distributed frame cannot read the column {str(plan.copies[0].second)!r}: its name is not valid C++"
-        )
+    for copy, column in ((str(pair.first), str(pair.second)) for pair in plan.copies):
+        if not (column.isascii() and column.isidentifier()):
+            raise ValueError(f"a distributed frame cannot read the column {column!r}: its name is not valid C++")
+        frame = frame.Define(copy, column)
     # Workers get the library and the model as declared code, which leaves Distributed.initialize to the user.
     keeping = f"const std::string hepboost_key_{key} = hepboost::rdf::keep({json.dumps(text, ensure_ascii=False)});"
     for code in (str(plan.declaration), keeping):

@@ -35,8 +35,10 @@ class Histograms:
                 raise ValueError(f"column {column!r} of {what} must hold one number per event, but is a {kind}")
 
         frame = without_filler(frame)
-        # Aliases keep users' column names out of the C++.
-        frame = frame.Define("hepboost_one", "1.0").Alias("hepboost_w", columns.weight or "hepboost_one")
+        # Aliases keep users' column names out of the C++. Each stands alone in an expression, because RDataFrame
+        # mixes up the columns of one that holds a var0 or var1.
+        frame = frame.Define("hepboost_one", "1.0").Alias("hepboost_weight", columns.weight or "hepboost_one")
+        frame = frame.Define("hepboost_w", "double(hepboost_weight)")
         if columns.event_id:
             frame = frame.Alias("hepboost_id", columns.event_id)
         frame = frame.Define("hepboost_group", group_expression("hepboost_id" if columns.event_id else "rdfentry_"))
@@ -50,7 +52,7 @@ class Histograms:
                 frame.Alias("hepboost_s", score)
                 .Define("hepboost_x", "double(hepboost_s)")
                 .Define("hepboost_y", "std::isnan(hepboost_x) ? -1. : std::isfinite(hepboost_w) ? hepboost_group : 1e9")
-                .Define("hepboost_z", "std::isnan(hepboost_x) || !std::isfinite(hepboost_w) ? 1. : double(hepboost_w)")
+                .Define("hepboost_z", "std::isnan(hepboost_x) || !std::isfinite(hepboost_w) ? 1. : hepboost_w")
             )
             self._nominal[score] = filled.Histo2D(model, "hepboost_x", "hepboost_y", "hepboost_z")
             # Of the same type as the other, because each type of histogram takes seconds to compile.
