@@ -243,6 +243,7 @@ std::string for_stock(std::map<std::string, std::string> values, const BoostSett
     std::erase_if(values, [](const auto& option) { return is_among(own_names, option.first); });
     if (settings.method == Method::stable) {
         values["BoostType"] = "Grad";
+        values.try_emplace("NegWeightTreatment", "Pray"); // Grad's own, which TMVA would otherwise announce.
         values["NTrees"] = std::to_string(settings.trees);
         values["MaxDepth"] = std::to_string(settings.tree.max_depth);
         values["Shrinkage"] = std::format("{}", settings.learning_rate);
