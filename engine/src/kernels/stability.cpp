@@ -9,52 +9,85 @@ using Doubles = VectorOf<double, cut_count>;
 
 inline float bounded(float value, float bound) { return value < -bound ? -bound : (value > bound ? bound : value); }
 
-void soft_cuts(AtCuts* passing, const float* scores, std::size_t count, const AtCuts& cuts, float width) {
-    // exp((cut - score) / width) is a factor of the cut's times one of the event's.
-    const float centre = cuts.at[cut_count / 2], per_width = 1 / width;
-    Floats by_cut;
-    for (std::size_t cut = 0; cut < cut_count; ++cut)
-        by_cut[cut] = exponential(bounded((cuts.at[cut] - centre) * per_width, 20));
-    constexpr std::size_t batch = 256;
-    for (std::size_t begin = 0; begin < count; begin += batch) {
-        const std::size_t size = count - begin < batch ? count - begin : batch;
-        float by_event[batch];
-        for (std::size_t i = 0; i < size; ++i)
-            by_event[i] = exponential(bounded((centre - scores[begin + i]) * per_width, 30));
-        for (std::size_t i = 0; i < size; ++i)
-            store(passing + begin + i, 1 / (1 + by_cut * by_event[i]));
+void soft_factors(float* __restrict factors, const float* values, std::size_t count, float centre, float width,
+                  float bound) {
+    const float per_width = 1 / width;
+    for (std::size_t i = 0; i < count; ++i)
+        factors[i] = exponential(bounded((centre - values[i]) * per_width, bound));
+}
+
+/// Terms that fill the widest register, and as many on every instruction set so that all round alike.
+struct Batch {
+    static constexpr std::size_t size = 16;
+
+    VectorOf<float, size> factors = {}, weights = {};
+    std::size_t count;
+
+    [[gnu::always_inline]] Batch(const Passing& passing, const Term* terms, std::size_t left)
+        : count(left < size ? left : size) {
+        const auto take = [&](std::size_t i) {
+            factors[i] = passing.by_row[terms[i].row];
+            weights[i] = terms[i].weight;
+        };
+        if (count == size)
+#pragma GCC unroll 16
+            for (std::size_t i = 0; i < size; ++i)
+                take(i);
+        else
+            for (std::size_t i = 0; i < count; ++i)
+                take(i);
+    }
+};
+
+void sum_passing(double* sums, const Passing& passing, const Term* terms, std::size_t count, bool squared) {
+    constexpr std::size_t run = 16 * Batch::size; // Short enough to add up in single precision.
+    for (std::size_t start = 0; start < count; start += run) {
+        VectorOf<float, Batch::size> totals[cut_count] = {};
+        for (std::size_t begin = start; begin < count && begin < start + run; begin += Batch::size) {
+            const Batch batch(passing, terms + begin, count - begin);
+#pragma GCC unroll 8
+            for (std::size_t cut = 0; cut < cut_count; ++cut) {
+                const auto part = batch.weights / (1 + passing.by_cut.at[cut] * batch.factors);
+                totals[cut] += squared ? part * part : part;
+            }
+        }
+        for (std::size_t i = 0; i < Batch::size; ++i)
+            for (std::size_t cut = 0; cut < cut_count; ++cut)
+                sums[cut] += totals[cut][i];
     }
 }
 
-void sum_passing(double* sums, const AtCuts* passing, const Term* terms, std::size_t count, bool squared) {
-    Doubles total = {};
-    for (std::size_t i = 0; i < count; ++i) {
-        const auto part = __builtin_convertvector(load<Floats>(passing + terms[i].row) * terms[i].weight, Doubles);
-        total += squared ? part * part : part;
-    }
-    store(sums, load<Doubles>(sums) + total);
-}
-
-inline Floats weighted_slope(const AtCuts* passing, Term term) {
-    const auto passes = load<Floats>(passing + term.row);
-    return passes * (1 - passes) * term.weight;
-}
-
-void add_pulls(float* first, const AtCuts* passing, const Term* terms, std::size_t count, const AtCuts& pulls) {
-    const auto pull = load<Floats>(&pulls);
-    for (std::size_t i = 0; i < count; ++i) {
-        const Floats parts = weighted_slope(passing, terms[i]) * pull;
-        const auto halves =
-            __builtin_shufflevector(parts, parts, 0, 1, 2, 3) + __builtin_shufflevector(parts, parts, 4, 5, 6, 7);
-        first[terms[i].row] += (halves[0] + halves[2]) + (halves[1] + halves[3]);
+void add_pulls(float* __restrict first, const Passing& passing, const Term* terms, std::size_t count,
+               const AtCuts& pulls) {
+    for (std::size_t begin = 0; begin < count; begin += Batch::size) {
+        const Batch batch(passing, terms + begin, count - begin);
+        VectorOf<float, Batch::size> total = {};
+#pragma GCC unroll 8
+        for (std::size_t cut = 0; cut < cut_count; ++cut) {
+            const auto share = 1 / (1 + passing.by_cut.at[cut] * batch.factors);
+            total += share * (1 - share) * pulls.at[cut];
+        }
+        total *= batch.weights;
+        for (std::size_t i = 0; i < batch.count; ++i)
+            first[terms[begin + i].row] += total[i];
     }
 }
 
-void sum_slopes(double* sums, const AtCuts* passing, const Term* terms, std::size_t count,
+void sum_slopes(double* sums, std::size_t nodes, const Passing& passing, const Term* terms, std::size_t count,
                 const std::uint16_t* leaves) {
-    for (std::size_t i = 0; i < count; ++i) {
-        double* sum = sums + cut_count * leaves[terms[i].row];
-        store(sum, load<Doubles>(sum) + __builtin_convertvector(weighted_slope(passing, terms[i]), Doubles));
+    const auto by_cut = load<Floats>(&passing.by_cut);
+    const float* by_row = passing.by_row;
+    Floats totals[most_stable_nodes];
+    const std::size_t run = 16 * nodes + 256; // Short enough to add up in single precision.
+    for (std::size_t start = 0; start < count; start += run) {
+        __builtin_memset(totals, 0, nodes * sizeof(Floats));
+        for (std::size_t i = start; i < count && i < start + run; ++i) {
+            const Floats share = 1 / (1 + by_cut * by_row[terms[i].row]);
+            totals[leaves[terms[i].row]] += share * (1 - share) * terms[i].weight;
+        }
+        for (std::size_t node = 0; node < nodes; ++node)
+            store(sums + node * cut_count,
+                  load<Doubles>(sums + node * cut_count) + __builtin_convertvector(totals[node], Doubles));
     }
 }
 
@@ -65,6 +98,6 @@ void probabilities(float* __restrict probabilities, const float* scores, std::si
 
 } // namespace
 
-const StabilityKernels stability_kernels{soft_cuts, sum_passing, add_pulls, sum_slopes, probabilities};
+const StabilityKernels stability_kernels{soft_factors, sum_passing, add_pulls, sum_slopes, probabilities};
 
 } // namespace hepboost::HEPBOOST_ISA

@@ -119,9 +119,8 @@ private:
 } // namespace
 
 std::unique_ptr<Booster> make_stable_booster(const Job& job) {
-    constexpr int deepest = 8; // the solve grows as the cube of the number of leaves
-    require(job.settings.tree.max_depth <= deepest, "StableBDT's depth is at most ", deepest, ", not ",
-            job.settings.tree.max_depth);
+    require(job.settings.tree.max_depth <= deepest_stable_tree, "StableBDT's depth is at most ", deepest_stable_tree,
+            ", not ", job.settings.tree.max_depth);
     const Strengths& strengths = job.settings.strengths;
     const bool is_penalised = strengths.yield_strength.value_or(0) > 0 || strengths.pair_strength.value_or(0) > 0;
     const bool background_varies =

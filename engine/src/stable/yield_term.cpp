@@ -15,8 +15,8 @@ constexpr float cut_width = 0.4F;
 } // namespace
 
 YieldTerm::YieldTerm(const PooledEvents& pooled, double strength, ThreadPool& pool)
-    : pooled_(pooled), strength_(strength), pool_(pool), passing_(pooled.table.rows()),
-      residuals_(pooled.shifts.size()) {}
+    : pooled_(pooled), strength_(strength), pool_(pool), row_factors_(pooled.table.rows()),
+      passing_{{}, row_factors_.data()}, residuals_(pooled.shifts.size()) {}
 
 AtCuts YieldTerm::place_cuts(std::span<const float> scores) const {
     // The cuts are soft, so a grid that is finer than their width places them well enough.
@@ -43,7 +43,7 @@ AtCuts YieldTerm::place_cuts(std::span<const float> scores) const {
 YieldTerm::ByCut YieldTerm::sum_passing(std::span<const Term> terms, bool squared) const {
     return sum_blocks<cut_count>(pool_, terms.size(), [&](std::size_t begin, std::size_t end) {
         ByCut sums{};
-        stability_kernels().sum_passing(sums.data(), passing_.data(), &terms[begin], end - begin, squared);
+        stability_kernels().sum_passing(sums.data(), passing_, &terms[begin], end - begin, squared);
         return sums;
     });
 }
@@ -53,14 +53,16 @@ void YieldTerm::pull(std::span<const Term> terms, const ByCut& pulls, std::span<
     for (std::size_t cut = 0; cut < cut_count; ++cut)
         per_score.at[cut] = static_cast<float>(pulls[cut] / cut_width);
     pool_.for_blocks(terms.size(), [&](std::size_t, std::size_t begin, std::size_t end) {
-        stability_kernels().add_pulls(first.data(), passing_.data(), &terms[begin], end - begin, per_score);
+        stability_kernels().add_pulls(first.data(), passing_, &terms[begin], end - begin, per_score);
     });
 }
 
 void YieldTerm::add_pulls(std::span<const float> scores, std::span<float> first) {
     const AtCuts cuts = place_cuts(scores);
+    const float centre = cuts.at[cut_count / 2];
+    stability_kernels().soft_factors(passing_.by_cut.at, cuts.at, cut_count, centre, -cut_width, 20);
     pool_.for_blocks(scores.size(), [&](std::size_t, std::size_t begin, std::size_t end) {
-        stability_kernels().soft_cuts(&passing_[begin], &scores[begin], end - begin, cuts, cut_width);
+        stability_kernels().soft_factors(&row_factors_[begin], &scores[begin], end - begin, centre, cut_width, 30);
     });
     nominal_ = sum_passing(pooled_.background, false);
 
@@ -92,7 +94,7 @@ std::vector<double> YieldTerm::slopes(std::span<const Term> terms, std::span<con
                                       std::size_t nodes) const {
     std::vector<double> sums(nodes * cut_count);
     sum_parts(pool_, terms.size(), sums, [&](double* part, std::size_t begin, std::size_t end) {
-        stability_kernels().sum_slopes(part, passing_.data(), &terms[begin], end - begin, leaves.data());
+        stability_kernels().sum_slopes(part, nodes, passing_, &terms[begin], end - begin, leaves.data());
     });
     return sums;
 }

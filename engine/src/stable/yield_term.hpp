@@ -32,7 +32,8 @@ private:
     const PooledEvents& pooled_;
     double strength_;
     ThreadPool& pool_;
-    std::vector<AtCuts> passing_;
+    std::vector<float> row_factors_;
+    Passing passing_;
     ByCut nominal_{};
     std::vector<Residual> residuals_;
 };
