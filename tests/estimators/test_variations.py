@@ -8,6 +8,7 @@ from sklearn.base import clone
 import hepboost
 from hepboost import BDTClassifier, SABDTClassifier, Sample, StableBDTClassifier, Variation
 from hepboost.datasets import make_events
+from hepboost.significance import aams
 
 SABDT = SABDTClassifier(n_estimators=15, lambda_cut=0.1, lambda_boost=100)
 STABLE = StableBDTClassifier(n_estimators=15, yield_strength=1, pair_strength=3)
@@ -186,4 +187,14 @@ def test_auto_never_chooses_strengths_that_leave_no_split():
     y = np.arange(3000) % 2
     X = rng.normal(0.5 * y, 1)[:, None]
     model = SABDTClassifier(n_estimators=10).fit(X, y, np.where(y, 1, 1000), Variation("shift", X + 0.5, X - 0.5))
+    assert max(model.tuning_.candidates, key=lambda tried: tried["aams"])["lambda_cut"] > model.lambda_cut_
     assert np.corrcoef(model.decision_function(X), X[:, 0])[0, 1] > 0.5
+
+
+def test_a_large_sample_is_tuned_on_one_fold_at_the_yields_of_the_whole():
+    rng = np.random.default_rng(0)
+    y = np.arange(640_000) % 2
+    X = np.where(rng.random(len(y)) < 0.8, y, 1 - y)[:, None]
+    w = np.where(y, 100, 1000) / 320_000
+    model = SABDTClassifier(n_estimators=1).fit(X, y, w, Variation("rate", up_weight=1.01 * w))
+    assert model.tuning_.candidates[0]["aams"] == pytest.approx(aams(80, 200, 2), rel=0.01)

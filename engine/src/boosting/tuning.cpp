@@ -46,12 +46,25 @@ struct Fold {
     TrainingSet held_out;
 };
 
+/// Further folds only lower the noise of the figures, which is low enough once so many events are held out.
+std::size_t folds_needed(const TrainingSet& events) {
+    constexpr double enough_effective_events = 100'000;
+    std::array<double, 2> sums{}, squares{};
+    for (std::size_t event = 0; event < events.size(); ++event) {
+        const double weight = events.weights()[event];
+        sums[events.targets()[event] > 0] += weight;
+        squares[events.targets()[event] > 0] += weight * weight;
+    }
+    const double in_each = std::min(sums[0] * sums[0] / squares[0], sums[1] * sums[1] / squares[1]) / folds;
+    return static_cast<std::size_t>(std::min<double>(folds, std::ceil(enough_effective_events / in_each)));
+}
+
 /// Each class is dealt out evenly, in runs of `folds` events that start at a random fold.
 std::vector<Fold> make_folds(const TrainingSet& events, std::uint64_t seed) {
     const std::uint64_t key = random_bits(seed, 3);
     const auto fold_of = [&](std::size_t index) { return (random_bits(key, index / folds) % folds + index) % folds; };
     std::vector<Fold> result;
-    for (std::size_t fold = 0; fold < folds; ++fold) {
+    for (std::size_t fold = 0, needed = folds_needed(events); fold < needed; ++fold) {
         std::array<std::vector<std::uint32_t>, 2> rows;
         std::array<std::size_t, 2> dealt{};
         for (std::uint32_t event = 0; event < events.size(); ++event)
@@ -83,14 +96,14 @@ struct Stopped : std::exception {};
 
 void cross_validate(std::vector<Candidate>& candidates, const std::vector<Fold>& parts, const TrainingSet& events,
                     const BoostSettings& settings, ThreadPool& pool, const std::function<void(double)>& progress) {
-    const std::size_t fits = candidates.size() * folds;
+    const std::size_t fits = candidates.size() * parts.size();
     std::vector<HeldOutYields> yields(fits);
     std::atomic<std::size_t> finished = 0;
     std::atomic<bool> stops = false;
     // Whole fits in parallel waste less than threads within a fit.
     pool.run(fits, [&](std::size_t fit, int worker) {
         BoostSettings trial = settings;
-        trial.strengths = candidates[fit / folds].strengths;
+        trial.strengths = candidates[fit / parts.size()].strengths;
         if (settings.method == Method::stable && settings.trees >= 100 && settings.learning_rate <= 0.1) {
             // Fewer, larger steps rank the candidates alike.
             trial.trees /= 2;
@@ -104,7 +117,7 @@ void cross_validate(std::vector<Candidate>& candidates, const std::vector<Fold>&
         ThreadPool own(std::max<int>(1, pool.size() / fits));
         try {
             if (stops) return;
-            const Fold& fold = parts[fit % folds];
+            const Fold& fold = parts[fit % parts.size()];
             yields[fit] = HeldOutYields(boost(fold.training, trial, own, hooks).forest, fold.held_out, own);
             ++finished;
         } catch (const Stopped&) { // NOLINT(bugprone-empty-catch): the fit that failed carries the error
@@ -116,8 +129,8 @@ void cross_validate(std::vector<Candidate>& candidates, const std::vector<Fold>&
     const auto totals = expected_yields(events, settings);
     for (std::size_t index = 0; index < candidates.size(); ++index) {
         HeldOutYields sum;
-        for (std::size_t fold = 0; fold < folds; ++fold)
-            sum.add(yields[index * folds + fold]);
+        for (std::size_t fold = 0; fold < parts.size(); ++fold)
+            sum.add(yields[index * parts.size() + fold]);
         candidates[index].aams = sum.window_aams(events, totals, settings.b_reg);
     }
 }
