@@ -186,7 +186,7 @@ def test_auto_never_chooses_strengths_that_leave_no_split():
     rng = np.random.default_rng(0)
     y = np.arange(3000) % 2
     X = rng.normal(0.5 * y, 1)[:, None]
-    model = SABDTClassifier(n_estimators=10).fit(X, y, np.where(y, 1, 1000), Variation("shift", X + 0.5, X - 0.5))
+    model = SABDTClassifier(n_estimators=10).fit(X, y, np.where(y, 1, 1000), Variation("shift", X + 0.1, X - 0.1))
     assert max(model.tuning_.candidates, key=lambda tried: tried["aams"])["lambda_cut"] > model.lambda_cut_
     assert np.corrcoef(model.decision_function(X), X[:, 0])[0, 1] > 0.5
 
