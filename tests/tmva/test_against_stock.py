@@ -2,6 +2,7 @@
 
 import math
 
+import awkward as ak
 import numpy as np
 import pytest
 
@@ -77,3 +78,26 @@ def test_skip_normalization(boost):
 )
 def test_negative_weights(options):
     compare(options, weight="w * (event % 5 == 0 ? -0.5 : 1)")
+
+
+@pytest.mark.parametrize("variable", ["jets", "Alt$(jets[2], -1)", "Sum$(jets)"])
+def test_reading_only_the_branches_in_use_gives_the_events_of_stock_tmva(variable):
+    ROOT, n = jobs.root(), np.arange(300)
+    for seed, name in enumerate(("Signal", "Background")):
+        jets = ak.unflatten(np.random.default_rng(seed).exponential(9, (n % 4).sum()), n % 4)
+        jobs.write({"n": n, "jets": jets}, f"{name}.root")
+        jobs.write({"far": np.cos(n + seed)}, f"{name}_friend.root")
+
+    def events(method):
+        data = jobs.loader(None, None, variables=[variable, "far"], weight="1 + n % 3", cut="Max$(jets) > 3")
+        chains = {name: ROOT.TChain("events") for name in ("Signal", "Background")}
+        for name, chain in chains.items():
+            chain.Add(f"{name}.root")
+            chain.AddFriend("friend=events", f"{name}_friend.root")
+            data.AddTree(chain, name)
+        jobs.factory().BookMethod(data, method, "model", "")
+        read = data.GetDataSetInfo().GetDataSet().GetEventCollection(ROOT.TMVA.Types.kTraining)
+        return [[*event.GetValues(), event.GetWeight()] for event in read]
+
+    assert len(stock := events("BDT")) > 100
+    assert events("SABDT") == stock
