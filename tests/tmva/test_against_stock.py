@@ -80,12 +80,14 @@ def test_negative_weights(options):
     compare(options, weight="w * (event % 5 == 0 ? -0.5 : 1)")
 
 
-@pytest.mark.parametrize("variable", ["jets", "Alt$(jets[2], -1)", "Sum$(jets)"])
+@pytest.mark.parametrize(
+    "variable", ["jets", "Alt$(jets[2], -1)", "Sum$(jets < 5 ? 0 : twin)", "Sum$(jets * Alt$(few, n))"]
+)
 def test_reading_only_the_branches_in_use_gives_the_events_of_stock_tmva(variable):
     ROOT, n = jobs.root(), np.arange(300)
     for seed, name in enumerate(("Signal", "Background")):
         jets = ak.unflatten(np.random.default_rng(seed).exponential(9, (n % 4).sum()), n % 4)
-        jobs.write({"n": n, "jets": jets}, f"{name}.root")
+        jobs.write({"n": n, "jets": jets, "twin": 2 * jets, "few": jets[jets > 9]}, f"{name}.root")
         jobs.write({"far": np.cos(n + seed)}, f"{name}_friend.root")
 
     def events(method):

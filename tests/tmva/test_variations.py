@@ -273,3 +273,7 @@ def test_an_earlier_job_does_not_change_how_negative_weights_are_read():
     background = BACKGROUND.assign(w=BACKGROUND.w.where(BACKGROUND.event % 5 > 0, -0.3))
     options = f"{PENALISED}:IgnoreNegWeightsInTraining"
     assert by_column(background=background, options=options) == by_column(background=background, options=options)
+
+
+def test_a_column_varies_in_both_arms_of_a_choice():
+    assert by_column(variables=["b>5?a:1*a", "b", "c"]) == by_column()

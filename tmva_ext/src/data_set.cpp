@@ -57,7 +57,9 @@ TMVA::DataSet& built_data_set(const TMVA::DataSetInfo& info) {
     }
 }
 
-const TMVA::DataSet& data_set_without_filler(TMVA::DataSetInfo& info) {
+} // namespace
+
+const TMVA::DataSet& read_data_set(TMVA::DataSetInfo& info) {
     const TString mark = "read by hepboost";
     {
         const StandInTrees trees(info);
@@ -68,10 +70,8 @@ const TMVA::DataSet& data_set_without_filler(TMVA::DataSetInfo& info) {
     return *info.GetDataSet();
 }
 
-} // namespace
-
 void check_data_set(TMVA::DataSetInfo& info) {
-    const auto& data = data_set_without_filler(info);
+    const auto& data = read_data_set(info);
     struct Sums {
         std::size_t events = 0;
         double weight = 0;

@@ -3,6 +3,7 @@
 #include "training_events.hpp"
 
 namespace TMVA {
+class DataSet;
 class DataSetInfo;
 class Event;
 class MethodBase;
@@ -10,7 +11,9 @@ class MethodBase;
 
 namespace hepboost::tmva {
 
-/// Has TMVA read its events, unless it has, and refuses a sample that cannot be trained on.
+/// Has TMVA read its events, unless it has, and refuses any filler among them.
+const TMVA::DataSet& read_data_set(TMVA::DataSetInfo& info);
+/// The same, and refuses a sample that cannot be trained on.
 void check_data_set(TMVA::DataSetInfo& info);
 
 TrainingEvents copy_events(std::span<TMVA::Event* const> events, TMVA::DataSetInfo& info, bool with_digests,

@@ -1,5 +1,6 @@
 #include "loader.hpp"
 
+#include "data_set.hpp"
 #include "errors.hpp"
 #include "hepboost/tmva.hpp"
 
@@ -145,6 +146,8 @@ DataLoader::~DataLoader() {
     const std::scoped_lock lock(tmva::registry().mutex);
     std::erase_if(tmva::registry().loaders, [&](const auto& entry) { return entry.second == state_.get(); });
 }
+
+void DataLoader::ReadEvents() { tmva::read_data_set(GetDataSetInfo()); }
 
 void DataLoader::SetEventId(const TString& expression) { state_->id = expression; }
 

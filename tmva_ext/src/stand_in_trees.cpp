@@ -4,6 +4,7 @@
 #include "event_reader.hpp"
 #include "varied_snapshot.hpp"
 
+#include <TChain.h>
 #include <TMVA/DataInputHandler.h>
 #include <TMVA/DataSetInfo.h>
 #include <TMVA/DataSetManager.h>
@@ -32,9 +33,19 @@ struct PrivateMembers {
 };
 template struct PrivateMembers<&TMVA::DataSetManager::fDataInput, &TMVA::TreeInfo::fTree>;
 
-std::string nominal_mask(TTree* tree) {
+bool may_hold_filler(TTree* tree) {
+    const auto* chain = dynamic_cast<TChain*>(tree);
     TTree* first = first_tree(tree);
-    return first ? VariedSnapshot(first).nominal_mask() : "";
+    return first && ((chain && chain->GetNtrees() > 1) || VariedSnapshot(first).has_filler());
+}
+
+std::vector<std::string> expressions_of(const TMVA::DataSetInfo& info, UInt_t class_index) {
+    const auto& tmva_class = *info.GetClassInfo(static_cast<Int_t>(class_index));
+    std::vector<std::string> expressions{tmva_class.GetCut().GetTitle(), tmva_class.GetWeight().Data()};
+    for (const auto* list : {&info.GetVariableInfos(), &info.GetTargetInfos(), &info.GetSpectatorInfos()})
+        for (const auto& variable : *list)
+            expressions.emplace_back(variable.GetExpression());
+    return expressions;
 }
 
 EventReader entries_of(TTree* tree, const char* cut) {
@@ -46,7 +57,8 @@ EventReader entries_of(TTree* tree, const char* cut) {
 /// Overrides all that TMVA's DataSetFactory calls. Its formulas work on GetTree(), and load their own branches.
 class StandInTrees::StandIn final : public TTree {
 public:
-    explicit StandIn(TTree*& place) : place_(place), real_(std::exchange(place, this)) {}
+    StandIn(TTree*& place, std::vector<std::string> expressions)
+        : place_(place), real_(std::exchange(place, this)), expressions_(std::move(expressions)) {}
     ~StandIn() override {
         place_ = real_;
         fDirectory = nullptr;
@@ -67,7 +79,15 @@ public:
         if (TTree* current = real_->GetTree()) fDirectory = current->GetDirectory(); // For TMVA's messages.
         return local;
     }
-    Int_t GetEntry(Long64_t, Int_t) override { return 1; }
+    Int_t GetEntry(Long64_t, Int_t) override {
+        if (std::exchange(tree_number_, real_->GetTreeNumber()) != real_->GetTreeNumber()) {
+            preloader_ = {};
+            for (const auto& expression : expressions_)
+                preloader_.add(expression, real_->GetTree());
+        }
+        preloader_.load();
+        return 1;
+    }
     [[nodiscard]] TTree* GetTree() const override { return real_->GetTree(); }
     [[nodiscard]] const char* GetName() const override { return real_->GetName(); }
     [[nodiscard]] const char* ClassName() const override { return real_->ClassName(); }
@@ -76,15 +96,19 @@ public:
 private:
     /// None where every entry is real.
     [[nodiscard]] const std::optional<std::vector<Long64_t>>& real_entries() const {
-        if (std::exchange(is_surveyed_, true) || nominal_mask(real_).empty()) return real_entries_;
+        if (std::exchange(is_surveyed_, true) || !may_hold_filler(real_)) return real_entries_;
         auto& listed = real_entries_.emplace();
         for (auto reader = entries_of(real_, ""); reader.next();)
             if (reader.passes_cut()) listed.push_back(static_cast<Long64_t>(reader.entry()));
+        if (std::ssize(listed) == real_->GetEntries()) real_entries_.reset();
         return real_entries_;
     }
 
     TTree*& place_;
     TTree* real_;
+    std::vector<std::string> expressions_;
+    Preloader preloader_;
+    int tree_number_ = -1;
     bool was_read_ = false;
     mutable bool is_surveyed_ = false;
     mutable std::optional<std::vector<Long64_t>> real_entries_;
@@ -93,7 +117,7 @@ private:
 StandInTrees::StandInTrees(TMVA::DataSetInfo& info) {
     for (UInt_t index = 0; index < info.GetNClasses(); ++index)
         for (TTree** place : trees_of(info, index))
-            trees_.push_back(std::make_unique<StandIn>(*place));
+            trees_.push_back(std::make_unique<StandIn>(*place, expressions_of(info, index)));
 }
 
 StandInTrees::~StandInTrees() = default;
@@ -103,16 +127,16 @@ bool StandInTrees::were_read() const { return std::ranges::any_of(trees_, &Stand
 void refuse_filler(TMVA::DataSetInfo& info) {
     for (UInt_t index = 0; index < info.GetNClasses(); ++index)
         for (TTree** tree : trees_of(info, index)) {
-            const std::string mask = nominal_mask(*tree);
             const TCut& cut = info.GetCut(static_cast<Int_t>(index));
-            if (mask.empty() || TString(cut.GetTitle()).Contains(mask)) continue;
+            if (!may_hold_filler(*tree) || std::ranges::any_of(mentions(cut.GetTitle()), VariedSnapshot::is_mask))
+                continue;
             std::size_t filler = 0;
             for (auto reader = entries_of(*tree, cut); reader.next();)
                 filler += reader.is_filler_that_passes_cut() ? 1 : 0;
             if (filler > 0)
                 refuse("the tree '{}' is a varied Snapshot, and TMVA has already read {} entries of its filler as "
-                       "events. Book SABDT before other methods or, in CrossValidation, give AddTree the cut \"{}&1\"",
-                       (*tree)->GetName(), filler, mask);
+                       "events. Book SABDT first, or call ReadEvents() of a hepboost::DataLoader before all else",
+                       (*tree)->GetName(), filler);
         }
 }
 

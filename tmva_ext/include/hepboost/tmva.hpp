@@ -75,6 +75,10 @@ public:
     void AddVariationWeights(const TString& name, const TString& up, const TString& down = "",
                              const TString& className = "");
 
+    /// Reads the nominal events now, as booking "SABDT" would: only the branches in use, and no filler of a varied
+    /// Snapshot. Call it after PrepareTrainingAndTestTree, where a stock method or CrossValidation comes first.
+    void ReadEvents();
+
 private:
     std::unique_ptr<tmva::LoaderState> state_;
 };
