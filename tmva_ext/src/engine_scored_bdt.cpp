@@ -40,10 +40,9 @@ void EngineScoredBDT::Train() {
 
 Double_t EngineScoredBDT::GetMvaValue(Double_t* error, Double_t* upper_error) {
     if (!scorer_) return MethodBDT::GetMvaValue(error, upper_error);
+    const Model& model = scorer_->model;
     NoErrorCalc(error, upper_error);
-    double score = 0;
-    scorer_->model.score(GetEvent()->GetValues(), {}, Output::tmva, std::span(&score, 1));
-    return score;
+    return model.score(GetEvent()->GetValues(), Output::tmva);
 }
 
 std::vector<Double_t> EngineScoredBDT::GetMvaValues(Long64_t first, Long64_t last, Bool_t log_progress) {

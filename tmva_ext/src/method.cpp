@@ -104,7 +104,7 @@ public:
             refuse("SABDT takes its settings from the option string, not from setters such as SetNTrees");
         options_ = options_for(DataInfo(), text_); // The loader may have gained variations since the booking.
         if (uses_stock())
-            MethodBDT::Train();
+            MethodBDT::Train(); // NOLINT(bugprone-parent-virtual-call): the parent's own refuses.
         else
             train_with_engine();
         if (IsModelPersistence() && weight_file_.empty()) {
