@@ -1,5 +1,6 @@
 import _thread
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -86,7 +87,14 @@ def test_uboost_flattens_a_dalitz_plot(label):
 
 def test_ctrl_c_stops_every_member():
     threads = threading.active_count()
-    timer = threading.Timer(0.3, _thread.interrupt_main)
+
+    def interrupt_the_training():
+        while threading.active_count() <= threads + 1:
+            time.sleep(0.01)
+        time.sleep(0.3)
+        _thread.interrupt_main()
+
+    timer = threading.Thread(target=interrupt_the_training, daemon=True)
     timer.start()
     with pytest.raises(KeyboardInterrupt):
         uBoostClassifier(["mass"], 0, n_estimators=10_000, efficiency_steps=1000).fit(TRAIN.X, TRAIN.y)
