@@ -28,6 +28,9 @@ if(HEPBOOST_SANITIZE)
   add_link_options(-fsanitize=${HEPBOOST_SANITIZE})
 endif()
 
+# Most of a file's compile time goes into headers, which a batch of files shares.
+set(in_batches UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)
+
 add_subdirectory(engine)
 
 if(HEPBOOST_TMVA STREQUAL "AUTO")

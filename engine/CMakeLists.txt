@@ -13,7 +13,7 @@ if(HEPBOOST_SANITIZE)
 endif()
 
 add_library(hepboost SHARED ${sources})
-set_target_properties(hepboost PROPERTIES EXPORT_NAME engine)
+set_target_properties(hepboost PROPERTIES EXPORT_NAME engine ${in_batches})
 target_compile_features(hepboost PUBLIC cxx_std_20)
 target_compile_options(hepboost PRIVATE ${flags})
 target_compile_definitions(hepboost PRIVATE HEPBOOST_VERSION="${PROJECT_VERSION}")

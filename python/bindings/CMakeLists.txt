@@ -5,6 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
+set_target_properties(_core PROPERTIES ${in_batches})
 target_link_libraries(_core PRIVATE hepboost)
 target_compile_definitions(_core PRIVATE HEPBOOST_VERSION="${PROJECT_VERSION}")
 install(TARGETS _core LIBRARY DESTINATION .)

@@ -2,6 +2,7 @@
 
 #include "arrays.hpp"
 #include "hepboost/tmva_file.hpp"
+#include "module.hpp"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>

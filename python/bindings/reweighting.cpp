@@ -1,6 +1,7 @@
 #include "hepboost/reweighting.hpp"
 
 #include "arrays.hpp"
+#include "module.hpp"
 
 #include <nanobind/stl/vector.h>
 

@@ -1,4 +1,5 @@
 #include "arrays.hpp"
+#include "module.hpp"
 
 #include "hepboost/significance.hpp"
 #include "hepboost/training.hpp"

@@ -1,6 +1,7 @@
 #include "hepboost/uniformity.hpp"
 
 #include "arrays.hpp"
+#include "module.hpp"
 
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/shared_ptr.h>
