@@ -29,7 +29,8 @@ if(HEPBOOST_SANITIZE)
 endif()
 
 # Most of a file's compile time goes into headers, which a batch of files shares.
-set(in_batches UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)
+option(HEPBOOST_IN_BATCHES "Compile several files at once" ON)
+set(in_batches UNITY_BUILD ${HEPBOOST_IN_BATCHES} UNITY_BUILD_BATCH_SIZE 9)
 
 add_subdirectory(engine)
 
