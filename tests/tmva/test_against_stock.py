@@ -81,7 +81,7 @@ def test_negative_weights(options):
 
 
 @pytest.mark.parametrize(
-    "variable", ["jets", "Alt$(jets[2], -1)", "Sum$(jets < 5 ? 0 : twin)", "Sum$(jets * Alt$(few, n))"]
+    "variable", ["jets", "Alt$(jets[2], -1)", "Sum$(jets)", "Sum$(jets < 5 ? 0 : twin)", "Sum$(jets * Alt$(few, n))"]
 )
 def test_reading_only_the_branches_in_use_gives_the_events_of_stock_tmva(variable):
     ROOT, n = jobs.root(), np.arange(300)
