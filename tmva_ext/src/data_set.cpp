@@ -60,14 +60,16 @@ TMVA::DataSet& built_data_set(const TMVA::DataSetInfo& info) {
 } // namespace
 
 const TMVA::DataSet& read_data_set(TMVA::DataSetInfo& info) {
-    const TString mark = "read by hepboost";
+    const TString mark = "without filler"; // Later bookings, and the folds of a CrossValidation, need not look again.
     {
         const StandInTrees trees(info);
         auto& data = built_data_set(info);
         if (trees.were_read()) data.SetTitle(mark);
     }
-    if (info.GetDataSet()->GetTitle() != mark) refuse_filler(info);
-    return *info.GetDataSet();
+    auto& data = *info.GetDataSet();
+    if (data.GetTitle() != mark) refuse_filler(info);
+    data.SetTitle(mark);
+    return data;
 }
 
 void check_data_set(TMVA::DataSetInfo& info) {

@@ -128,7 +128,7 @@ void refuse_filler(TMVA::DataSetInfo& info) {
     for (UInt_t index = 0; index < info.GetNClasses(); ++index)
         for (TTree** tree : trees_of(info, index)) {
             const TCut& cut = info.GetCut(static_cast<Int_t>(index));
-            if (!may_hold_filler(*tree) || std::ranges::any_of(mentions(cut.GetTitle()), VariedSnapshot::is_mask))
+            if (std::ranges::any_of(mentions(cut.GetTitle()), VariedSnapshot::is_mask) || !may_hold_filler(*tree))
                 continue;
             std::size_t filler = 0;
             for (auto reader = entries_of(*tree, cut); reader.next();)

@@ -21,10 +21,8 @@ bool FillerTest::Bit::is_set() const {
 
 bool FillerTest::is_filler() const {
     if (!std::ranges::all_of(needed, &Bit::is_set)) return true;
-    for (const auto& [column, bit] : compared)
-        if (!bit.is_set())
-            refuse("'{}' is read beside its varied copy, but holds filler for events that pass only when varied",
-                   column);
+    if (!compared.empty() && !nominal.is_set())
+        refuse("'{}' is read beside its varied copy, but holds filler for events that pass only when varied", compared);
     return false;
 }
 
@@ -76,12 +74,12 @@ FillerTest VariedSnapshot::filler_test(const std::vector<std::string>& branches)
         if (!mask) refuse("the varied Snapshot '{}' has lost its branch {}", snapshot_->GetName(), bit.first);
         return FillerTest::Bit{mask, bit.second};
     };
-    const auto nominal = locate({nominal_mask_, 0});
+    test.nominal = locate({nominal_mask_, 0});
     for (const Bit& bit : varied_bits(branches))
         test.needed.push_back(locate(bit));
-    if (test.needed.empty()) test.needed.push_back(nominal);
+    if (test.needed.empty()) test.needed.push_back(test.nominal);
     for (const auto& [column, copy] : varied_with(branches))
-        if (std::ranges::count(branches, column) > 0) test.compared.emplace_back(column, nominal);
+        if (test.compared.empty() && std::ranges::count(branches, column) > 0) test.compared = column;
     return test;
 }
 

@@ -20,8 +20,8 @@ struct FillerTest {
     };
 
     std::vector<Bit> needed;
-    /// Nominal columns that are read beside their varied copies, and the bit that marks them as real.
-    std::vector<std::pair<std::string, Bit>> compared;
+    Bit nominal{};
+    std::string compared; ///< A nominal column that is read beside its varied copy, if there is one.
 
     /// Refuses an event that needs a nominal value which it lacks.
     [[nodiscard]] bool is_filler() const;
